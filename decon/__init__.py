@@ -1,0 +1,1 @@
+"""Per-cell expression from sorted fractions."""

@@ -1,0 +1,1 @@
+"""The Python functions, one module for each command."""

@@ -1,0 +1,1 @@
+"""The commands: each calls the function of its name and prints the outcome."""

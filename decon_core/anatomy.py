@@ -1,0 +1,93 @@
+"""The cells of one experiment, and the groups of them that results summarise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from decon_core.arrays import Floats, Ints
+from decon_core.tree import Tree
+
+
+@dataclass(frozen=True, eq=False)
+class Anatomy:
+    """Cells in their tree's depth-first order, or in any order if there is no tree.
+
+    The groups are every lineage (one for each node of the tree), then every tissue. A node need
+    not be a cell: a sort matrix may hold the terminal cells alone.
+    """
+
+    cells: tuple[str, ...]
+    tree: Tree | None = None
+
+    @classmethod
+    def of(cls, cells: Sequence[str], tree: Tree | None) -> "Anatomy":
+        """Put cells in the tree's order, and cut the tree down to the part that joins them."""
+        if tree is None:
+            return cls(tuple(cells))
+        nodes = np.sort([tree.position[cell] for cell in cells])
+        return cls(tuple(tree.names[node] for node in nodes), tree.spanning(nodes))
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def subset(self, cells: Ints) -> "Anatomy":
+        """Fewer cells with the same groups, some of which may then be empty."""
+        return replace(self, cells=tuple(self.cells[cell] for cell in cells))
+
+    @cached_property
+    def node(self) -> Ints:
+        """Each cell's position in the tree, or -1."""
+        position = self.tree.position if self.tree else {}
+        return np.array([position.get(cell, -1) for cell in self.cells], dtype=int)
+
+    @property
+    def lineages(self) -> tuple[str, ...]:
+        return self.tree.names if self.tree else ()
+
+    @cached_property
+    def lineage_start(self) -> Ints:
+        """Lineage `i` is the cells `lineage_start[i]:lineage_stop[i]`."""
+        return np.searchsorted(self.node, np.arange(len(self.lineages)))
+
+    @cached_property
+    def lineage_stop(self) -> Ints:
+        return np.searchsorted(self.node, self.tree.stop if self.tree else np.arange(0))
+
+    @cached_property
+    def tissues(self) -> tuple[str, ...]:
+        if self.tree is None:
+            return ()
+        terminal = np.flatnonzero(self.tree.is_terminal)
+        return tuple(sorted({self.tree.tissue[node] for node in terminal} - {""}))
+
+    @cached_property
+    def tissue_of(self) -> Ints:
+        """Each terminal cell's position in `tissues`; -1 for other cells."""
+        if self.tree is None:
+            return np.full(len(self), -1)
+        position = {tissue: index for index, tissue in enumerate(self.tissues)}
+        of_node = np.array([position.get(tissue, -1) for tissue in self.tree.tissue])
+        return np.where(self.tree.is_terminal, of_node, -1)[self.node]
+
+    @cached_property
+    def group_sizes(self) -> Floats:
+        return self.group_totals(np.ones(len(self)))
+
+    @cached_property
+    def _tissue_members(self) -> Floats:
+        return (self.tissue_of[:, None] == np.arange(len(self.tissues))).astype(float)
+
+    def group_totals(self, values: Floats) -> Floats:
+        """Sum finite values over each group: (..., cells) to (..., groups)."""
+        padded = np.concatenate([values, np.zeros_like(values[..., :1])], axis=-1)
+        # Not differences of a running sum, which would lose small lineages to rounding.
+        bounds = np.column_stack([self.lineage_start, self.lineage_stop]).ravel()
+        lineages = np.add.reduceat(padded, bounds, axis=-1)[..., ::2]
+        lineages = np.where(self.lineage_stop > self.lineage_start, lineages, 0.0)
+        return np.concatenate([lineages, values @ self._tissue_members], axis=-1)
+
+    def group_means(self, values: Floats) -> Floats:
+        """Average finite values over each group; an empty group gives 0."""
+        return self.group_totals(values) / np.maximum(self.group_sizes, 1)

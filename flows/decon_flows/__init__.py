@@ -1,0 +1,1 @@
+"""Plan, work and aggregate, on Dask clusters and as Prefect flows."""

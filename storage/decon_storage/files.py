@@ -1,0 +1,62 @@
+"""Paths and URLs, read through fsspec and shown without their credentials."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from glob import has_magic
+from urllib.parse import urlsplit
+
+import fsspec
+
+from decon_core.errors import InputError
+
+
+def is_url(location: str) -> bool:
+    return "://" in location
+
+
+def shown(location: str) -> str:
+    """A location fit for messages and provenance: no user, password or signed query."""
+    if not is_url(location):
+        return location
+    parts = urlsplit(location)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+@contextmanager
+def reading(location: str) -> Iterator[None]:
+    """Report a failure to reach `location` as bad input, without echoing its credentials."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"{shown(location)}: no such file. Check the path.") from None
+    except ImportError:
+        raise missing_extra("s3", f"Reading {shown(location)}") from None
+    except InputError:
+        raise
+    except Exception as error:  # each fsspec backend has error classes of its own
+        cause = type(error).__name__ if is_url(location) else error
+        raise InputError(
+            f"{shown(location)} cannot be read ({cause}). Check the location and your access."
+        ) from None
+
+
+def missing_extra(extra: str, purpose: str) -> InputError:
+    return InputError(
+        f"{purpose} needs the {extra} extra. In the project's folder, run: "
+        f'pip install ".[{extra}]"'
+    )
+
+
+def expand(patterns: Iterable[str]) -> list[str]:
+    """The files that paths, URLs and globs name, each once. A glob may match nothing."""
+    found = []
+    for pattern in patterns:
+        if not has_magic(shown(pattern)) or os.path.exists(pattern):
+            found.append(pattern)
+            continue
+        with reading(pattern):
+            filesystem, path = fsspec.url_to_fs(pattern, use_listings_cache=False)
+            matches = sorted(filesystem.glob(path))
+        found += map(filesystem.unstrip_protocol, matches) if is_url(pattern) else matches
+    return list(dict.fromkeys(found))
