@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad input. The message names the file, the place and the cure."""
 
 
+class RunError(RuntimeError):
+    """Work stopped for a cause outside the input. The message says how to go on."""
+
+
 def listed(names: Iterable[object], most: int = 5) -> str:
     """Quote the first few names, and count the rest."""
     quoted = [repr(str(name)) for name in names]
