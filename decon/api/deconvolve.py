@@ -1,0 +1,82 @@
+"""`decon.deconvolve`: the whole job in this process, with nothing stored."""
+
+import logging
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import xarray as xr
+from pandas import DataFrame
+from threadpoolctl import threadpool_limits
+
+from decon_core.methods import DEFAULT_METHOD
+from decon_core.solver import Solver
+from decon_flows.options import ProblemOptions, validated
+from decon_flows.read import read
+from decon_storage.datasets import in_memory, stacked
+from decon_storage.layout import OBSERVED, layout_of
+from decon_storage.provenance import provenance
+from decon_storage.runs import chosen_condition
+
+logger = logging.getLogger("decon")
+
+Source = DataFrame | str | os.PathLike[str]
+
+
+def deconvolve(
+    fractions: Source | Sequence[str | os.PathLike[str]],
+    sort_matrix: Source | None = None,
+    *,
+    units: str,
+    method: str | Sequence[str] = DEFAULT_METHOD,
+    noise: str | float = "auto",
+    atlas: Source | None = None,
+    seed: int = 0,
+    condition: str | None = None,
+    **options: Any,
+) -> xr.Dataset:
+    """Estimate every gene's expression in every cell.
+
+    Tables are DataFrames or paths, and are matched by name, never by position.
+
+    Parameters
+    ----------
+    fractions
+        Genes × samples.
+    sort_matrix
+        Samples × cells, in [0, 1]. Leave it out if you give `samples` and `atlas`.
+    units
+        `totals`, `counts`, `cpm` or `tpm`.
+    method
+        One name or several, which label the result's `estimator` dimension.
+    noise
+        `auto`, a coefficient of variation, or 0 for exact data.
+    atlas
+        Cells × reporters, imaged intensity, with gaps where cells were not traced.
+    condition
+        The one to solve, if the sample sheet has several.
+    **options
+        The other input and method options of `decon run`, such as `samples` or `offset`.
+    """
+    given = {"fractions": fractions, "sort_matrix": sort_matrix, "atlas": atlas, **options}
+    given |= {"units": units, "method": method, "noise": noise, "seed": seed}
+    tables = {name: value for name, value in given.items() if isinstance(value, DataFrame)}
+    others = {name: value for name, value in given.items() if name not in tables}
+    checked = validated(ProblemOptions, others | dict.fromkeys(tables.keys() - {"fractions"}))
+    request = read(checked, tables)
+    experiment = request.experiment
+    for note in experiment.notes:
+        logger.warning("%s", note)
+    problem = experiment.problems[chosen_condition(experiment.problems, condition)]
+    estimates = {}
+    with threadpool_limits(1):  # as on a worker, so that both give the same digits
+        for name, chosen in request.methods.items():
+            settings = request.settings[name]
+            learnt = chosen.learn(problem, settings)
+            solver = Solver(chosen, settings, learnt, problem.design, problem.per_unit)
+            arrays = solver.solve(problem.genes, problem.totals)
+            arrays[OBSERVED] = problem.totals / problem.per_unit
+            estimates[name] = in_memory(layout_of(problem, chosen, settings), arrays)
+    return stacked(estimates, experiment.gene_names).assign_attrs(
+        provenance(experiment.hashes), units=problem.units, settings=request.settings
+    )

@@ -1,0 +1,98 @@
+"""The options of a run. Light to import, since the command line is built from it."""
+
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
+
+from decon_storage.inputs.options import InputOptions
+from pydantic import BeforeValidator, Field, ValidationError
+
+from decon_core.errors import InputError, suggestion
+from decon_core.methods import DEFAULT_METHOD
+from decon_core.settings import MethodOptions, Options
+
+Chosen = TypeVar("Chosen", bound=Options)
+
+
+def _as_tuple(value: Any) -> Any:
+    return (value,) if isinstance(value, str) else value
+
+
+class ClusterOptions(Options):
+    workers: int | None = Field(default=None, ge=1)
+    """Worker processes; by default one for each core. On Slurm and others, the most at once."""
+
+    scheduler: str | None = None
+    """Address, or scheduler file, of a running Dask scheduler to use."""
+
+    cluster: str = "local"
+    """local, slurm, or a Dask cluster class such as dask_kubernetes.operator.KubeCluster."""
+
+    cluster_options: dict[str, Any] = Field(default_factory=dict)
+    """Keyword arguments of that cluster class."""
+
+    chunk_size: int | None = Field(default=None, ge=1)
+    """Genes in each task and stored chunk. Results do not depend on it."""
+
+    prefect: bool = False
+    """Run as a Prefect flow even without PREFECT_API_URL, on an embedded server."""
+
+
+class ProblemOptions(MethodOptions, InputOptions):
+    method: Annotated[tuple[str, ...], BeforeValidator(_as_tuple)] = Field(
+        default=(DEFAULT_METHOD,), min_length=1
+    )
+    """informed, ep, mcmc, constrained, constrained-cov or pinv. Repeat it for several."""
+
+
+class RunOptions(ClusterOptions, ProblemOptions):
+    out: str | None = None
+    """Folder or s3:// URL for the results. Earlier runs in it are kept."""
+
+
+class ScheduleOptions(Options):
+    name: str = Field(default="decon", pattern=r"^[\w][\w .-]*$")
+    """Name of the deployments, to tell experiments apart on one Prefect server."""
+
+    interval: float = Field(default=600, ge=1)
+    """Seconds between looks at the inputs."""
+
+    cron: str | None = None
+    """A cron schedule, in UTC, in place of the interval."""
+
+    settle: float = Field(default=30, ge=0)
+    """Seconds for which a changed input must lie still before it is used."""
+
+    port: int = Field(default=4200, ge=1, le=65535)
+    """Loopback port of the Prefect server that is started if none is configured."""
+
+
+class ServiceOptions(ScheduleOptions, RunOptions):
+    """Every key of `decon.toml`."""
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return tuple(map(_plain, value))
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def validated(kind: type[Chosen], values: Mapping[str, Any], source: str = "") -> Chosen:
+    """Options from keywords or a file's keys. Paths may be Path objects."""
+    plain = {name: _plain(value) for name, value in values.items()}
+    if "fractions" in plain and kind.model_fields.get("fractions", Field()).default == ():
+        plain["fractions"] = _as_tuple(plain["fractions"])
+    try:
+        return kind(**plain)
+    except ValidationError as error:
+        raise InputError(source + explained(error, kind)) from None
+
+
+def explained(error: ValidationError, kind: type[Options]) -> str:
+    """The first fault, without its value, which may be a secret."""
+    fault = error.errors()[0]
+    name = str(fault["loc"][0]) if fault["loc"] else "options"
+    if fault["type"] == "extra_forbidden":
+        hint = suggestion(name, kind.model_fields) or " Remove it."
+        return f"There is no option {name!r}.{hint}"
+    return f"{name}: {fault['msg'].removeprefix('Value error, ').rstrip('.')}."

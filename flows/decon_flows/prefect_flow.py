@@ -1,0 +1,78 @@
+"""Steps as a Prefect flow: stages become tasks, and progress becomes artifacts."""
+
+import time
+from collections.abc import Callable
+from uuid import UUID
+
+from prefect import flow, get_client, get_run_logger, task
+from prefect.artifacts import (
+    create_link_artifact,
+    create_progress_artifact,
+    update_progress_artifact,
+)
+from prefect.cache_policies import NO_CACHE
+
+from decon_core.errors import RunError
+from decon_flows.monitor import Monitor, Result
+
+_UPDATE_SECONDS = 3.0
+
+
+class PrefectMonitor(Monitor):
+    """Reports to the current flow run, and to another monitor as well."""
+
+    def __init__(self, also: Monitor) -> None:
+        self.also = also
+        self.bars: dict[str, tuple[UUID, float]] = {}
+
+    def stage(self, name: str, step: Callable[[], Result]) -> Result:
+        # No arguments and no stored result: data and credentials stay out of Prefect.
+        @task(name=name, cache_policy=NO_CACHE, persist_result=False)
+        def stage() -> None:
+            results.append(self.also.stage(name, step))
+
+        results: list[Result] = []
+        stage()
+        return results[0]
+
+    def note(self, text: str) -> None:
+        get_run_logger().info("%s", text)
+        self.also.note(text)
+
+    def dashboard(self, link: str) -> None:
+        get_run_logger().info("Dask dashboard: %s", link)
+        create_link_artifact(link, "Dask dashboard", description="Live while the run lasts")
+        self.also.dashboard(link)
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        self.also.progress(label, done, total)
+        percent, description = 100 * done / total, f"{label}: {done:,} of {total:,} genes"
+        if label not in self.bars:
+            bar = create_progress_artifact(percent, description=description)
+        elif done == total or time.monotonic() - self.bars[label][1] > _UPDATE_SECONDS:
+            bar = update_progress_artifact(self.bars[label][0], percent, description)
+        else:
+            return
+        self.bars[label] = bar, time.monotonic()  # type: ignore[assignment]
+
+
+def check_server() -> None:
+    with get_client(sync_client=True) as client:
+        try:
+            client.read_flow_runs(limit=1)
+        except Exception as error:
+            raise RunError(
+                f"The Prefect server refused or did not answer ({type(error).__name__}). Check "
+                "PREFECT_API_URL and PREFECT_API_AUTH_STRING."
+            ) from None
+
+
+def as_flow(name: str, steps: Callable[[Monitor], Result], monitor: Monitor) -> Result:
+    @flow(name=name, persist_result=False)
+    def wrapped() -> None:
+        results.append(steps(PrefectMonitor(monitor)))
+
+    results: list[Result] = []
+    check_server()
+    wrapped()
+    return results[0]
