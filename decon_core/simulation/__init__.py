@@ -1,0 +1,1 @@
+"""Simulated expression patterns, and the faults of a real sort."""
