@@ -72,22 +72,26 @@ class Anatomy:
         return np.where(self.tree.is_terminal, of_node, -1)[self.node]
 
     @cached_property
-    def group_sizes(self) -> Floats:
-        return self.group_totals(np.ones(len(self)))
+    def lineage_parent(self) -> Ints:
+        return self.tree.parent if self.tree else np.arange(0)
 
     @cached_property
-    def _tissue_members(self) -> Floats:
-        return (self.tissue_of[:, None] == np.arange(len(self.tissues))).astype(float)
+    def direct_groups(self) -> Ints:
+        """2 × cells: the group of the lineage that each cell founds, and of its tissue, or -1."""
+        tissue = np.where(self.tissue_of < 0, -1, len(self.lineages) + self.tissue_of)
+        return np.stack([self.node, tissue])
+
+    @cached_property
+    def group_sizes(self) -> Floats:
+        tissues = np.bincount(self.tissue_of + 1, minlength=len(self.tissues) + 1)[1:]
+        return np.concatenate([self.lineage_stop - self.lineage_start, tissues]).astype(float)
 
     def group_totals(self, values: Floats) -> Floats:
-        """Sum finite values over each group: (..., cells) to (..., groups)."""
-        padded = np.concatenate([values, np.zeros_like(values[..., :1])], axis=-1)
-        # Not differences of a running sum, which would lose small lineages to rounding.
-        bounds = np.column_stack([self.lineage_start, self.lineage_stop]).ravel()
-        lineages = np.add.reduceat(padded, bounds, axis=-1)[..., ::2]
-        lineages = np.where(self.lineage_stop > self.lineage_start, lineages, 0.0)
-        return np.concatenate([lineages, values @ self._tissue_members], axis=-1)
+        """Sum values over each group: (..., cells) to (..., groups)."""
+        from decon_core.groups import group_totals  # numba is slow to import
+
+        return group_totals(self, values)
 
     def group_means(self, values: Floats) -> Floats:
-        """Average finite values over each group; an empty group gives 0."""
+        """Average values over each group; an empty group gives 0."""
         return self.group_totals(values) / np.maximum(self.group_sizes, 1)

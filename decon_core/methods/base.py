@@ -60,7 +60,7 @@ class Block:
         nothing. The covariance is None for exact data.
         """
         basis = design.basis
-        merged = self.totals @ basis.coordinates.T
+        merged = (basis.coordinates @ self.totals[:, :, None])[:, :, 0]  # rounds alike in any block
         if design.noise is None:
             return merged, None
         errors = self.error_covariance(design, expected)

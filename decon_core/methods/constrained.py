@@ -1,0 +1,15 @@
+"""The constrained pseudoinverse of Burdick and Murray 2013."""
+
+from decon_core.feasible import Feasible
+from decon_core.methods.base import Block, Method, Solution
+
+
+class Constrained(Method):
+    """The non-negative solution of least norm; with noise, a non-negative ridge fit."""
+
+    def prepare(self) -> None:
+        self.feasible = Feasible(self.design)
+
+    def solve(self, block: Block) -> Solution:
+        fit = self.feasible.fit(block)
+        return Solution(fit.levels.take(self.feasible.distinct.of_column, axis=1), fit.status)
