@@ -1,0 +1,1 @@
+"""Matplotlib figures, fit for print and safe for colour-blind readers."""
