@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from decon_core.anatomy import Anatomy
 
 _ROUNDING = 1e-11  # of a sum of variances: less than this, after a subtraction, is 0
+_VECTOR = 8  # numbers in a SIMD register: rows padded to a multiple of it are much faster
 
 
 def group_totals(anatomy: "Anatomy", values: Floats) -> Floats:
@@ -21,22 +22,42 @@ def group_totals(anatomy: "Anatomy", values: Floats) -> Floats:
     return totals.reshape(*values.shape[:-1], totals.shape[1])
 
 
-def group_variances(anatomy: "Anatomy", rows: Floats, diagonal: Floats, inner: Floats) -> Floats:
+def group_variances(
+    anatomy: "Anatomy",
+    rows: Floats,
+    diagonal: Floats,
+    inner: Floats,
+    cell_variance: Floats | None = None,
+) -> Floats:
     """The variance of each group's average under the covariance `V − V Aᵀ S A V`.
 
     A is `rows` (rows × cells). Each gene has its `diagonal` V (genes × cells) and its symmetric
-    `inner` S (genes × rows × rows), which need not be definite.
+    `inner` S (genes × rows × rows), which need not be definite. Giving the covariance's own
+    diagonal as `cell_variance` halves the work, since half of all lineages are one cell.
     """
-    columns = np.ascontiguousarray(rows.T)
-    totals = group_totals(anatomy, diagonal)
-    explained = np.zeros_like(totals)
-    loadings = np.empty((totals.shape[1], len(rows)))
-    for gene in range(len(diagonal) if totals.size else 0):
-        _load_up(columns, diagonal[gene], anatomy.direct_groups, anatomy.lineage_parent, loadings)
-        np.einsum("gr,gr->g", loadings @ inner[gene], loadings, out=explained[gene])
-    left = totals - explained
-    left[left < _ROUNDING * totals] = 0
-    return left / np.maximum(anatomy.group_sizes, 1) ** 2
+    sizes = anatomy.group_sizes
+    wanted = np.flatnonzero(sizes > (cell_variance is not None))
+    variances = group_totals(anatomy, diagonal if cell_variance is None else cell_variance)
+    if len(wanted):
+        # Number the wanted groups, and let each other lineage pass its cell on to an ancestor.
+        slot = np.full(len(sizes) + 1, -1)  # the spare last entry maps -1 to itself
+        slot[wanted] = np.arange(len(wanted))
+        parent = anatomy.lineage_parent
+        while len(passing := np.flatnonzero((slot[: len(parent)] < 0) & (slot[parent] >= 0))):
+            slot[passing] = slot[parent[passing]]
+        joined = slot[anatomy.direct_groups], slot[parent[wanted[wanted < len(parent)]]]
+
+        rank = len(rows)
+        width = -(rank + 1) // _VECTOR * -_VECTOR
+        columns, padded = np.zeros((len(anatomy), width)), np.zeros((width, width))
+        columns[:, :rank], columns[:, -1] = rows.T, 1  # the last column sums the diagonal
+        loadings, left = np.empty((len(wanted), width)), np.empty((len(diagonal), len(wanted)))
+        for gene, weights in enumerate(np.ascontiguousarray(diagonal)):
+            _load_up(columns, weights, *joined, loadings)
+            padded[:rank, :rank] = inner[gene]
+            _subtract_explained(loadings, loadings @ padded, left[gene])
+        variances[:, wanted] = left / sizes[wanted] ** 2
+    return variances
 
 
 @kernel
@@ -59,10 +80,19 @@ def _load_up(
     for groups in direct_groups:
         for cell in range(len(groups)):
             if groups[cell] >= 0:
-                total, weight = totals[groups[cell]], weights[cell]
-                for row in range(len(total)):
-                    total[row] += weight * columns[cell, row]
+                group, weight = groups[cell], weights[cell]
+                for row in range(columns.shape[1]):
+                    totals[group, row] += weight * columns[cell, row]
     for node in range(len(parent) - 1, 0, -1):
         total, part = totals[parent[node]], totals[node]
         for row in range(len(total)):
             total[row] += part[row]
+
+
+@kernel
+def _subtract_explained(loadings: Floats, weighted: Floats, left: Floats) -> None:
+    for group in range(len(left)):
+        total, explained = loadings[group, -1], 0.0
+        for row in range(loadings.shape[1]):
+            explained += loadings[group, row] * weighted[group, row]
+        left[group] = 0.0 if total - explained < _ROUNDING * total else total - explained

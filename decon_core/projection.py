@@ -94,7 +94,7 @@ def _newton(
 
         _update_gram(gram, counted, point, columns, scratch)
         _solve(gram, softness, ridge, gradient, factor, step)
-        change = np.dot(columns, step)
+        change = np.dot(step, rows)
         curvature = _inner(step, np.dot(softness, step)) + ridge * _inner(step, step)
         length = _line_search(point, change, _inner(gradient, step), curvature)
         crossed = 0
@@ -103,7 +103,7 @@ def _newton(
             crossed += (point[cell] >= 0) != counted[cell]
         for row in range(size):
             dual[row] += length * step[row]
-        settled = crossed == 0
+        settled = crossed == 0 and length == 1
     return 0.0
 
 
@@ -127,10 +127,14 @@ def _update_gram(
     if positive <= 2 * changed:
         gram.fill(0.0)
         counted.fill(False)
+    crossed, count = np.empty(len(point) + 1, np.uint32), 0
+    for cell in range(len(point)):  # without a branch, which would be mispredicted
+        crossed[count] = cell
+        count += (point[cell] >= 0) != counted[cell]
     for joining in (True, False):
         taken = 0
-        for cell in range(len(point)):
-            if counted[cell] != joining and (point[cell] >= 0) == joining:
+        for cell in crossed[:count]:
+            if (point[cell] >= 0) == joining:
                 counted[cell] = joining
                 for row in range(len(gram)):
                     scratch[taken, row] = columns[cell, row]
@@ -174,9 +178,10 @@ def _line_search(point: Floats, change: Floats, descent: float, curvature: float
         slope, bend = length * curvature - descent, curvature
         for cell in range(len(point)):
             moved = point[cell] + length * change[cell]
-            slope += (max(moved, 0.0) - max(point[cell], 0.0)) * change[cell]
+            before = point[cell] if point[cell] > 0 else 0.0
+            slope += ((moved if moved > 0 else 0.0) - before) * change[cell]
             bend += change[cell] ** 2 if moved > 0 else 0.0
-        if abs(slope) <= 1e-6 * descent:
+        if abs(slope) <= descent / 20:
             break
         low, high = (length, high) if slope < 0 else (low, length)
         length -= slope / bend

@@ -13,9 +13,10 @@ from decon_core.linalg import apply, invert
 from decon_core.methods.base import Block
 from decon_core.problem import Design
 
-# Candidates, for genes whose average level is about 1.
-_SPREADS = np.geomspace(1e-2, 1e4, 25)
-OPT = dict(mult=1.0, rounds=0, mix=0.5)
+# For genes whose average level is about 1.
+_LEVEL_VARIANCE = 1e3
+_LEAST_SPREAD = 1e-4
+_ROUNDS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,34 +39,28 @@ class FlatPrior:
         # The part of a flat gene that no sample measures: none, if one sums all cells equally.
         self.unmeasured = 1 - self.flat @ design.basis.rows
         self._flat_dual = np.linalg.solve(data_covariance, self.flat)
-        self._whiten = np.linalg.inv(np.linalg.cholesky(data_covariance))
+        loadings = design.basis.loadings
+        self._sample_variance = (loadings @ data_covariance * loadings).sum(axis=1)
 
-    def weigh(self, block):
-        pooled = self.design.noise.pooled(block.totals)
-        s, post = self._weigh(block, None)
-        for _ in range(OPT["rounds"]):
-            e = np.maximum(post @ self.design.basis.loadings.T, 0)
-            s, post = self._weigh(block, OPT["mix"] * e + (1 - OPT["mix"]) * pooled)
-        return s
-
-    def _weigh(self, block: Block, expected) -> Shrunk:
-        data, errors = block.reduced(self.design, expected)
-        Li = self._whiten
-        noise, axes = np.linalg.eigh(Li @ errors @ Li.T)
-        y, f = apply(axes.mT, data @ Li.T), axes.mT @ (Li @ self.flat)
-        weight = 1 / (np.maximum(noise, 0)[:, None, :] + _SPREADS[:, None])
-        ff, fy, yy = apply(weight, f * f), apply(weight, f * y), apply(weight, y * y)
-        log_evidence = (np.log(weight).sum(axis=2) - np.log(ff) - yy + fy**2 / ff) / 2
-        odds = np.exp(log_evidence - log_evidence.max(axis=1, keepdims=True))
-        odds /= odds.sum(axis=1, keepdims=True)
-        spread = np.exp(odds @ np.log(_SPREADS)) * OPT["mult"]
-        level = np.maximum((odds * fy / ff).sum(axis=1), 0)
+    def weigh(self, block: Block) -> Shrunk:
+        """A few rounds of MacKay's update, from a spread that takes all the noise for signal."""
+        sizes = self.design.sizes
+        departures = block.totals - np.outer(block.totals.sum(axis=1) / sizes.sum(), sizes)
+        spread = (departures**2 / self._sample_variance).mean(axis=1)
+        level_covariance = _LEVEL_VARIANCE * np.outer(self.flat, self.flat)
+        expected = None
+        for remaining in reversed(range(_ROUNDS)):
+            spread = np.maximum(spread, _LEAST_SPREAD)
+            data, errors = block.reduced(self.design, expected)
+            prior = spread[:, None, None] * self.data_covariance + level_covariance
+            precision, _ = invert(prior + errors)
+            dual = apply(precision, data)
+            if remaining:
+                explained = (apply(self.data_covariance, dual) * dual).sum(axis=1)
+                spread *= explained / np.einsum("gij,ij->g", precision, self.data_covariance)
+                # Errors grow with the true totals, which the fit tells better than the data do.
+                expected = apply(self.design.basis.loadings, data - apply(errors, dual))
+        level = np.maximum(_LEVEL_VARIANCE * (dual * self.flat).sum(axis=1), 0)
         softness = errors / spread[:, None, None]
-        prior = spread[:, None, None] * self.data_covariance + 100 * np.outer(self.flat, self.flat)
-        G = errors @ np.linalg.inv(errors + prior)
-        return Shrunk(
-            data + level[:, None] * (softness @ self._flat_dual),
-            softness,
-            level,
-            errors - G @ errors,
-        ), data - apply(G, data)
+        data = data + level[:, None] * apply(softness, self._flat_dual)
+        return Shrunk(data, softness, level, prior @ precision @ errors)

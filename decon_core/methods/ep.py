@@ -18,7 +18,7 @@ from decon_core.linalg import RowProducts, apply, invert
 from decon_core.methods.base import Block, Method, Solution, Status
 from decon_core.truncated import truncated_moments
 
-_TOLERANCE = 1e-3  # of means, in standard deviations, and of variances, relative
+_TOLERANCE = 2e-3  # of means, in standard deviations, and of variances, relative
 _MOST_SWEEPS = 100
 _PRIOR_SD = 10  # times the gene's largest total, as in the paper
 _WEAKEST_SITE = 1e-5  # relative to its cavity, which is found by subtracting the site
@@ -44,6 +44,7 @@ class ExpectationPropagation(Method):
 
     defaults: ClassVar = {"offset": 1e-3}
     has_variance = True
+    block_size = 128
 
     def prepare(self) -> None:
         self.feasible = Feasible(self.design)
@@ -76,7 +77,9 @@ class ExpectationPropagation(Method):
             values.take(self.distinct.of_column, axis=1)
             for values in (found.mean, variance, found.site_variance)
         )
-        groups = group_variances(self.design.anatomy, self.design.basis.rows, sites, inner)
+        groups = group_variances(
+            self.design.anatomy, self.design.basis.rows, sites, inner, variance
+        )
         status = np.where(found.converged, fit.status, Status.NOT_CONVERGED)
         return Solution(mean, status, variance, groups)
 
