@@ -34,6 +34,8 @@ class Anatomy:
 
     def subset(self, cells: Ints) -> "Anatomy":
         """Fewer cells with the same groups, some of which may then be empty."""
+        if np.array_equal(cells, np.arange(len(self))):
+            return self  # with all that it has cached
         return replace(self, cells=tuple(self.cells[cell] for cell in cells))
 
     @cached_property

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from decon_core.arrays import Floats, Ints
-from decon_core.linalg import Distinct, apply
+from decon_core.distinct import Distinct
+from decon_core.linalg import apply
 from decon_core.methods.base import Block, Status
 from decon_core.problem import Design
 from decon_core.projection import Projector

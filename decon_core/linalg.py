@@ -13,21 +13,6 @@ _FEWEST_GENES_FOR_PAIRS = 3  # fewer do not repay reading the table
 _LANES = 32  # matrices inverted side by side
 
 
-@dataclass(frozen=True, eq=False)
-class Distinct:
-    """A matrix's distinct columns: `matrix[:, first][:, of_column]` is the matrix."""
-
-    first: Ints
-    of_column: Ints
-    counts: Ints
-
-    @classmethod
-    def columns(cls, matrix: Floats) -> "Distinct":
-        columns = np.ascontiguousarray(matrix.T)
-        keys = columns.view(np.dtype((np.void, columns[0].nbytes)))[:, 0]
-        return cls(*np.unique(keys, return_index=True, return_inverse=True, return_counts=True)[1:])
-
-
 class RowProducts:
     """The two costly steps of every solver, for one matrix A (rows × cells) and many genes.
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from decon_core.arrays import Arrays, Floats, Ints
+from decon_core.distinct import Distinct
 from decon_core.methods.base import Block, Method, Solution, Status, Variable
 from decon_core.problem import Design
 
@@ -62,23 +63,25 @@ class Solver:
 
     def blank(self, genes: int) -> Arrays:
         """Result arrays in which every gene has failed."""
-        result = {
-            name: np.empty([genes, *map(self.sizes.get, variable.dimensions)], variable.dtype)
-            for name, variable in self.variables.items()
-        }
-        for name, values in result.items():
-            values.fill(Status.FAILED if name == "status" else np.nan)
+        result = {}
+        for name, variable in self.variables.items():
+            shape = [genes, *(self.sizes[dimension] for dimension in variable.dimensions)]
+            if name.endswith("_variance") and not self.method.has_variance:
+                result[name] = np.broadcast_to(np.nan, shape)  # half the cube, in no memory
+            else:
+                fill = Status.FAILED if name == "status" else np.nan
+                result[name] = np.full(shape, fill, variable.dtype)
         return result
 
     def solve(self, genes: Sequence[str], totals: Floats) -> Arrays:
         result = self.blank(len(genes))
         measured = ~np.isnan(totals) & (self.design.sizes > 0)
-        patterns, pattern_of = np.unique(measured, axis=0, return_inverse=True)
-        for index, pattern in enumerate(patterns):
+        patterns = Distinct.columns(measured.T)
+        for index, pattern in enumerate(measured[patterns.first]):
             if not pattern.any():
                 continue
             method = self._prepared(tuple(np.flatnonzero(pattern)))
-            rows = np.flatnonzero(pattern_of == index)
+            rows = np.flatnonzero(patterns.of_column == index)
             present = totals[np.ix_(rows, method.samples)]
             scale = present.max(axis=1) / method.design.sizes.max()
             zero = scale == 0

@@ -13,9 +13,9 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, solve_triangular
 
 from decon_core.arrays import Arrays, Floats
+from decon_core.distinct import Distinct
 from decon_core.errors import InputError
 from decon_core.feasible import Feasible
-from decon_core.linalg import Distinct
 from decon_core.methods.base import Block, Method, Solution, Status
 from decon_core.problem import Problem
 from decon_core.projection import FIRST_RIDGE, Projector
