@@ -1,0 +1,104 @@
+"""Text to numbers, as people and spreadsheets write them."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from decon_core.arrays import Floats
+
+MISSING = ("", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>")
+
+_GROUPING = r"[ '’\x{a0}\x{202f}\x{2009}](\d{3})"
+_EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 and 1.234 can be read two ways
+_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?%?$"
+
+
+class NumberError(Exception):
+    """The text at a position, counted over all blocks, cannot be read."""
+
+    def __init__(self, position: int, fault: str) -> None:
+        self.position = position
+        self.fault = fault
+
+
+def is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"[-+−]?[\d.,]*\d[\d.,\s']*([eE][-+]?\d+)?\s*%?", text.strip()))
+
+
+def parse_numbers(blocks: Callable[[], Iterable[pa.Array]], count: int) -> Floats:
+    """Missing values become NaN. One decimal mark is chosen for all the blocks together."""
+    values = np.empty(count)
+    try:
+        for where, block in _placed(blocks()):
+            values[where] = _plain(block)
+    except pa.ArrowInvalid:
+        decimal = _decimal_mark(lambda: map(_ungrouped, blocks()))
+        for where, block in _placed(blocks()):
+            values[where] = _localised(_ungrouped(block), decimal, where.start)
+    return values
+
+
+def _placed(blocks: Iterable[pa.Array]) -> Iterator[tuple[slice, pa.Array]]:
+    start = 0
+    for block in blocks:
+        yield slice(start, start + len(block)), block
+        start += len(block)
+
+
+def _is_missing(block: pa.Array) -> pa.Array:
+    return pc.is_in(block, pa.array(MISSING))
+
+
+def _plain(block: pa.Array) -> Floats:
+    numbers = pc.if_else(_is_missing(block), None, block).cast(pa.float64())
+    return np.asarray(numbers.to_numpy(zero_copy_only=False))
+
+
+def _ungrouped(block: pa.Array) -> pa.Array:
+    block = pc.replace_substring_regex(pc.replace_substring(block, "−", "-"), _GROUPING, r"\1")
+    return pc.replace_substring_regex(block, r"[\s\x{a0}]%$", "%")
+
+
+def _pattern(decimal: str) -> str:
+    """Numbers with this decimal mark, whose thousands the other mark may group."""
+    group = "," if decimal == "." else "."
+    whole = rf"(\d*|[1-9]\d{{0,2}}([{group}]\d{{3}})+)"
+    return rf"^[-+]?{whole}([{decimal}]\d*)?([eE][-+]?\d+)?%?$"
+
+
+def _decimal_mark(blocks: Callable[[], Iterable[pa.Array]]) -> str:
+    """The mark under which more values are numbers."""
+    fitting = dict.fromkeys(".,", 0)
+    for block in blocks():
+        for mark in fitting:
+            fitting[mark] += pc.match_substring_regex(block, _pattern(mark)).true_count
+    if fitting["."] == fitting[","]:
+        for where, block in _placed(blocks()):
+            unclear = pc.and_(
+                pc.match_substring_regex(block, _EITHER), pc.match_substring(block, ",")
+            )
+            if unclear.true_count:
+                raise NumberError(
+                    where.start + pc.index(unclear, True).as_py(),
+                    "could hold a decimal comma or a thousands separator. Save the numbers with "
+                    "a decimal point and no thousands separator.",
+                )
+    return max(fitting, key=fitting.__getitem__)
+
+
+def _localised(block: pa.Array, decimal: str, start: int) -> Floats:
+    plain = pc.replace_substring(block, "," if decimal == "." else ".", "")
+    plain = pc.replace_substring(plain, ",", ".")
+    fits = pc.and_(
+        pc.match_substring_regex(block, _pattern(decimal)), pc.match_substring_regex(plain, _NUMBER)
+    )
+    if (bad := pc.index(pc.or_(fits, _is_missing(block)), False).as_py()) >= 0:
+        raise NumberError(
+            start + bad,
+            "is not a number like the others. Correct it, or leave it blank if it is missing.",
+        )
+    percent = pc.ends_with(plain, "%").to_numpy(zero_copy_only=False)
+    return _plain(pc.utf8_rtrim(plain, "%")) / np.where(percent, 100, 1)

@@ -1,0 +1,107 @@
+"""The rows of a text file or workbook, before any is taken for a header."""
+
+import csv
+import io
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial, reduce
+from itertools import chain, islice
+
+from decon_storage import limits
+from decon_storage.inputs.sources import Source
+
+Row = tuple[int, list[str]]  # its line number, and its fields
+
+_WORKBOOK = b"PK\x03\x04"
+_SEPARATORS = "\t;,|"  # ties go to the first, since commas also mark decimals
+_SAMPLED_LINES = 60
+_CELL_REFERENCE = re.compile(rb"""\sr=["']([A-Za-z]+)(\d+)""")
+
+
+def read_rows(source: Source, data: bytes | None = None) -> Iterator[Row]:
+    """Every row that is not blank. Pass `data` if the file has been read already."""
+    data = source.read() if data is None else data
+    rows = _sheet_rows(source, data) if data.startswith(_WORKBOOK) else _text_rows(source, data)
+    return (row for row in rows if any(map(str.strip, row[1])))
+
+
+def _text_rows(source: Source, data: bytes) -> Iterator[Row]:
+    limits.ROWS.check(data.count(b"\n") or data.count(b"\r"), source.label)
+    lines = _lines(source, data)
+    head = list(islice(lines, _SAMPLED_LINES))
+    try:
+        separator = _separator(head)
+        limits.VALUES.check(data.count(separator.encode()), source.label)
+        reader = csv.reader(chain(head, lines), delimiter=separator, skipinitialspace=True)
+        for fields in reader:
+            yield reader.line_num, fields
+    except csv.Error as error:
+        raise source.error(f"this is not a table ({error}). Look for an unclosed quote.") from None
+
+
+def _lines(source: Source, data: bytes) -> Iterator[str]:
+    for line in iter(partial(source.text(data).readline, limits.LINE_BYTES.most + 1), ""):
+        limits.LINE_BYTES.check(len(line), source.label)
+        if "\0" in line:
+            raise source.error("this is not a text table. Save it as CSV (UTF-8), TSV or xlsx.")
+        yield line
+
+
+def _separator(lines: list[str]) -> str:
+    """The mark that splits most lines, and most evenly. Spaces are the last resort."""
+    lines = [line for line in lines if line.strip() and not line.startswith("#")]
+    unquoted = [re.sub(r'"[^"]*"', "", line) for line in lines]
+
+    def score(mark: str) -> int:
+        widths = Counter(line.count(mark) for line in unquoted if mark in line)
+        return widths.total() + max(widths.values(), default=0)
+
+    best = max(_SEPARATORS, key=score)
+    return best if 2 * score(best) >= min(len(lines), score(" ")) else " "
+
+
+def _sheet_rows(source: Source, data: bytes) -> Iterator[Row]:
+    """The first visible sheet that holds a table."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        _check_workbook(source, data)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheets = (
+            workbook.get_sheet_by_name(sheet.name)
+            for sheet in workbook.sheets_metadata
+            if sheet.visible == SheetVisibleEnum.Visible
+        )
+        sheet = next((sheet for sheet in sheets if sheet.width > 1), None)
+    except (CalamineError, zipfile.BadZipFile, KeyError) as error:
+        raise source.error(f"this is not a whole xlsx workbook ({error}). Save it again.") from None
+    for line, cells in enumerate(sheet.iter_rows() if sheet else (), start=1):
+        yield line, [as_field(cell) for cell in cells]
+
+
+def as_field(cell: object) -> str:
+    """A spreadsheet's cell as a text file would hold it."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _check_workbook(source: Source, data: bytes) -> None:
+    """A sheet is loaded as a full rectangle, so two cells far apart can exhaust memory."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        limits.XLSX_BYTES.check(sum(part.file_size for part in archive.infolist()), source.label)
+        archive.getinfo("xl/workbook.xml")
+        for name in archive.namelist():
+            height = width = 0
+            carried = b""
+            with archive.open(name) as part:
+                for piece in iter(partial(part.read, 2**20), b""):
+                    found = _CELL_REFERENCE.findall(carried + piece)
+                    carried = piece[-32:]
+                    height = max([height, *map(int, {row for _, row in found})])
+                    width = max([width, *map(_column_number, {column for column, _ in found})])
+                    limits.XLSX_CELLS.check(height * width, source.label)
+
+
+def _column_number(letters: bytes) -> int:
+    return reduce(lambda number, letter: 26 * number + letter - ord("@"), letters.upper(), 0)

@@ -1,0 +1,72 @@
+"""An input's bytes and text, within the limits on size."""
+
+import gzip
+import hashlib
+import io
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TextIO
+
+import fsspec
+from charset_normalizer import from_bytes
+from pandas import DataFrame
+
+from decon_core.errors import InputError
+from decon_storage import limits
+from decon_storage.files import reading, shown
+
+_GZIP = b"\x1f\x8b"
+_PIECE = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A path, URL or DataFrame. Reading a file enters its SHA-256 in `hashes`."""
+
+    given: str | DataFrame
+    name: str = "table"  # what messages call a DataFrame
+    hashes: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        return shown(self.given) if isinstance(self.given, str) else f"The {self.name} DataFrame"
+
+    def error(self, message: str) -> InputError:
+        return InputError(f"{self.label}: {message}")
+
+    def has_suffix(self, *suffixes: str) -> bool:
+        return self.label.lower().removesuffix(".gz").endswith(suffixes)
+
+    def read(self, limit: limits.Limit = limits.FILE_BYTES) -> bytes:
+        """The file's content, decompressed if it is gzip."""
+        assert isinstance(self.given, str)
+        with reading(self.given):
+            filesystem, path = fsspec.url_to_fs(self.given, use_listings_cache=False)
+            with filesystem.open(path) as file:
+                limit.check(file.size or 0, self.label)
+                content = io.BytesIO()
+                for piece in iter(partial(file.read, _PIECE), b""):
+                    limit.check(content.tell() + len(piece), self.label)
+                    content.write(piece)
+            data = content.getvalue()
+            self.hashes[self.label] = hashlib.sha256(data).hexdigest()
+            if not data.startswith(_GZIP):
+                return data
+            with gzip.open(io.BytesIO(data)) as unpacked:  # measured before any is kept
+                while unpacked.read(_PIECE):
+                    limit.check(unpacked.tell(), self.label)
+                size = unpacked.tell()
+                unpacked.seek(0)
+                return unpacked.read(size)
+
+    def text(self, data: bytes) -> TextIO:
+        """The bytes as lines of text, whatever their encoding and line ends."""
+        found = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+        if found is None:
+            raise self.error("this is not text. Save it as CSV (UTF-8), TSV or xlsx.")
+        encoding = "utf_8_sig" if found.encoding == "utf_8" else found.encoding
+        return io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace")
+
+
+def source_of(given: Source | str | DataFrame) -> Source:
+    return given if isinstance(given, Source) else Source(given)

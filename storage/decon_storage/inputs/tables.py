@@ -1,0 +1,284 @@
+"""The one table reader: a header, and columns that can be had as text or as numbers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from statistics import median_high
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from decon_core.arrays import Floats, Ints
+from decon_core.errors import InputError, listed, suggestion
+from decon_storage import limits
+from decon_storage.inputs.names import heading_key, repeated
+from decon_storage.inputs.numbers import MISSING, NumberError, is_number, parse_numbers
+from decon_storage.inputs.rows import Row, as_field, read_rows
+from decon_storage.inputs.sources import Source, source_of
+
+_HEAD_ROWS = 60
+_BLOCK_FIELDS = 2**16
+
+
+@dataclass(frozen=True, eq=False)
+class Table(ABC):
+    """Rows under a header. `lines` are the rows' numbers as an editor shows them."""
+
+    source: Source
+    header: tuple[str, ...]
+    lines: Ints
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @abstractmethod
+    def text(self, column: int) -> list[str]:
+        """A column, with no space around its values."""
+
+    @abstractmethod
+    def _blocks(self, columns: Sequence[int]) -> Iterator[pa.Array]:
+        """The columns' text, row after row."""
+
+    def numbers(self, columns: Sequence[int]) -> Floats:
+        """Rows × columns; NaN where a value is missing."""
+        try:
+            values = parse_numbers(lambda: self._blocks(columns), len(self) * len(columns))
+        except NumberError as error:
+            row, column = divmod(error.position, len(columns))
+            raise self.error_at(row, columns[column], error.fault) from None
+        return values.reshape(len(self), len(columns))
+
+    def error_at(self, row: int, column: int, fault: str) -> InputError:
+        """An error that quotes one value and its place, and goes on with `fault`."""
+        name = f" ({self.text(0)[row]!r:.60})" if column else ""
+        place = f"row {self.lines[row]}{name}, column {self.header[column] or column + 1!r}"
+        return self.source.error(f"in {place}, {self.text(column)[row]!r:.60} {fault}")
+
+    def refuse(self, wrong: np.ndarray, columns: Sequence[int], fault: str) -> None:
+        """Raise for the first value marked in `wrong`, which is rows × columns."""
+        if wrong.any():
+            row, column = divmod(int(wrong.argmax()), len(columns))
+            raise self.error_at(row, columns[column], fault)
+
+    def find(self, *headings: str) -> int | None:
+        """The column under the first of these headings that the table has, however spelt."""
+        keys = [heading_key(heading) for heading in self.header]
+        for key in map(heading_key, headings):
+            if keys.count(key) > 1:
+                raise self.source.error(f"two columns are headed {key!r}. Remove one.")
+            if key in keys:
+                return keys.index(key)
+        return None
+
+    def require(self, *headings: str) -> int:
+        column = self.find(*headings)
+        if column is None:
+            raise self.source.error(
+                f"there is no column {headings[0]!r} among {listed(self.header)}. Add it."
+                + suggestion(headings[0], self.header)
+            )
+        return column
+
+    def optional_text(self, *headings: str) -> list[str]:
+        """A column that may be absent, with missing values made empty."""
+        column = self.find(*headings)
+        values = [""] * len(self) if column is None else self.text(column)
+        return ["" if value in MISSING else value for value in values]
+
+    def optional_numbers(self, *headings: str) -> Floats:
+        column = self.find(*headings)
+        return np.full(len(self), np.nan) if column is None else self.numbers([column])[:, 0]
+
+    def names(self, column: int = 0) -> list[str]:
+        """A column that names each row once."""
+        names = self.text(column)
+        if "" in names:
+            raise self.error_at(names.index(""), column, "is no name. Name the row or remove it.")
+        if len(set(names)) < len(names):
+            twice = repeated(names)
+            first = names.index(twice[0])
+            rows = f"{self.lines[first]} and {self.lines[names.index(twice[0], first + 1)]}"
+            raise self.source.error(
+                f"duplicate names: {listed(twice)} (first in rows {rows}). Give each row a name "
+                "of its own, or merge the rows."
+            )
+        return names
+
+    def headless(self) -> "Table":
+        """The table with its header as its first row, for files that have no header."""
+        return self
+
+    def check_whole(self) -> None:
+        """Refuse rows that end early, as in a file that was cut short."""
+
+
+@dataclass(frozen=True, eq=False)
+class _FileTable(Table):
+    blocks: list[pa.Array]  # whole rows, flattened: a fraction of the size of Python's strings
+    kept: Ints  # the fields of a row that are columns
+    width: int
+    header_row: Row
+    short_line: int | None
+
+    def text(self, column: int) -> list[str]:
+        return list(chain.from_iterable(block.to_pylist() for block in self._blocks([column])))
+
+    def _blocks(self, columns: Sequence[int]) -> Iterator[pa.Array]:
+        fields = self.kept[list(columns)]
+        for block in self.blocks:
+            chosen = (np.arange(0, len(block), self.width)[:, None] + fields).ravel()
+            yield pc.utf8_trim_whitespace(block.take(chosen))
+
+    def headless(self) -> Table:
+        line, fields = self.header_row
+        return replace(
+            self,
+            header=("",) * len(self.header),
+            lines=np.insert(self.lines, 0, line),
+            blocks=[pa.array(fields), *self.blocks],
+        )
+
+    def check_whole(self) -> None:
+        if self.short_line:
+            raise self.source.error(
+                f"row {self.short_line} has fewer values than the header has names. If the file "
+                "was cut short, copy it again; write NA for a missing value."
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class _FrameTable(Table):
+    frame: pd.DataFrame
+
+    def text(self, column: int) -> list[str]:
+        values = self.frame.iloc[:, column]
+        pairs = zip(values.tolist(), values.isna().tolist(), strict=True)
+        return ["" if missing else as_field(value).strip() for value, missing in pairs]
+
+    def _blocks(self, columns: Sequence[int]) -> Iterator[pa.Array]:
+        rows = zip(*map(self.text, columns), strict=True)
+        yield pa.array(list(chain.from_iterable(rows)), pa.string())
+
+    def numbers(self, columns: Sequence[int]) -> Floats:
+        chosen = self.frame.iloc[:, list(columns)]
+        if all(dtype.kind in "biuf" for dtype in set(chosen.dtypes)):
+            return np.array(chosen.to_numpy(float, na_value=np.nan), order="C")
+        return super().numbers(columns)
+
+
+def read_table(
+    source: Source | str | pd.DataFrame, headings: Collection[str] = (), data: bytes | None = None
+) -> Table:
+    """Read CSV, TSV or xlsx, gzipped or not, or wrap a DataFrame with its index as a column.
+
+    Titles, comments, blank rows and blank columns are passed over. `headings`, if any are known,
+    help to find the header. Pass `data` if the file has been read already.
+    """
+    source = source_of(source)
+    if isinstance(source.given, pd.DataFrame):
+        return frame_table(source, source.given)
+    rows = read_rows(source, data)
+    head = list(islice(rows, _HEAD_ROWS))
+    if not head:
+        raise source.error("the file is empty. Check that it was saved or copied in full.")
+    start = _header_position([fields for _, fields in head], set(map(heading_key, headings)))
+    line, header = head[start]
+    header = [name.strip() for name in header[: _extent(header)]]
+    header[0] = header[0].removeprefix("#").strip()
+    below = [_extent(fields) for _, fields in head[start + 1 :]]
+    if below and median_high(below) == len(header) + 1 == max(below):
+        header.insert(0, "")  # R leaves the column of row names out of the header
+    limits.COLUMNS.check(len(header), source.label)
+    return _gathered(source, (line, header), chain(head[start + 1 :], rows))
+
+
+def frame_table(source: Source, frame: pd.DataFrame) -> Table:
+    if frame.empty:
+        raise source.error("there are no values. Give a table with rows and columns.")
+    if frame.columns.nlevels > 1 or frame.index.nlevels > 1:
+        raise source.error("its labels have several levels. Keep one level of names.")
+    counted = frame.index.name is None and frame.index.dtype.kind in "iu"
+    if not counted or frame.dtypes.iloc[0].kind in "biuf":
+        name = "" if frame.index.name in (None, *frame.columns) else frame.index.name
+        labels = pd.DataFrame({name: frame.index})
+        frame = pd.concat([labels, frame.reset_index(drop=True)], axis=1)
+    header = tuple(as_field(name).strip() for name in frame.columns)
+    return _FrameTable(source, header, np.arange(1, len(frame) + 1), frame)
+
+
+def _extent(fields: list[str]) -> int:
+    """The number of fields, less blank ones at the end."""
+    extent = len(fields)
+    while extent and not fields[extent - 1].strip():
+        extent -= 1
+    return extent
+
+
+def _is_comment(fields: list[str]) -> bool:
+    return fields[0].startswith(("# ", "##")) or (
+        fields[0].startswith("#") and _extent(fields) == 1
+    )
+
+
+def _header_position(rows: list[list[str]], keys: set[str]) -> int:
+    """The first row that has a known heading, or else is about as wide as the rows below."""
+    for position, fields in enumerate(rows if keys else ()):
+        if _extent(fields) > 1 and not keys.isdisjoint(map(heading_key, fields)):
+            return position
+    filled = [sum(bool(field.strip()) for field in fields) for fields in rows]
+    usual = median_high(filled[len(filled) // 2 :])
+    for position, fields in enumerate(rows[:-1]):
+        if _is_comment(fields) and filled[position] != usual:
+            continue
+        above_numbers = any(map(is_number, rows[position + 1][1:]))
+        if filled[position] >= max(usual, 2) or (
+            above_numbers
+            and filled[position] >= (usual - 1) / 2
+            and filled[position] + 2 >= min(usual, 4)
+        ):
+            return position
+    return 0
+
+
+def _gathered(source: Source, header_row: Row, rows: Iterator[Row]) -> Table:
+    header = header_row[1]
+    width = len(header)
+    lines, blocks, short_line = [], [], None
+    waiting: list[str] = []
+    for line, fields in rows:
+        if _is_comment(fields):
+            continue
+        if len(fields) != width:
+            if _extent(fields) > width:
+                raise source.error(
+                    f"row {line} has {_extent(fields)} values under {width} headings. Name every "
+                    "column; if commas mark both decimals and columns, save it with tabs."
+                )
+            if len(fields) < width:
+                short_line = short_line or line
+                limits.VALUES.check(len(lines) * width, source.label)
+            fields = fields[:width] + [""] * (width - len(fields))
+        lines.append(line)
+        waiting += fields
+        if len(waiting) >= _BLOCK_FIELDS:
+            blocks.append(pa.array(waiting))
+            waiting = []
+    blocks.append(pa.array(waiting, pa.string()))
+    table = _FileTable(
+        source, tuple(header), np.array(lines, dtype=int), blocks, np.arange(width), width,
+        header_row, short_line,
+    )  # fmt: skip
+    kept = [column for column, name in enumerate(header) if name or _has_content(table, column)]
+    return replace(table, header=tuple(header[column] for column in kept), kept=np.array(kept))
+
+
+def _has_content(table: Table, column: int) -> bool:
+    """An unnamed column is dropped if it is blank, or only counts rows that the next one names."""
+    values = table.text(column)
+    if values[:1] in (["0"], ["1"]) and column + 2 < len(table.header):
+        counts = values == [str(row + int(values[0])) for row in range(len(values))]
+        return not counts or all(map(is_number, filter(None, table.text(column + 1))))
+    return any(values)
