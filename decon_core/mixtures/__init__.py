@@ -1,0 +1,1 @@
+"""Single-cell-assisted deconvolution: cell types, their proportions and their signatures."""
