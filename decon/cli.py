@@ -35,8 +35,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         build_app()(arguments, exit_on_error=False, print_error=False)
-    except (InputError, CycloptsError) as error:
+    except InputError as error:
         _exit(str(error), BAD_INPUT)
+    except CycloptsError as error:
+        _exit(_usage_fault(error), BAD_INPUT)
     except RunError as error:
         _exit(str(error), FAILED)
     except BrokenPipeError:
@@ -45,6 +47,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _exit(f"{error}. Cure that and repeat the command; finished work is kept.", FAILED)
     except KeyboardInterrupt:
         _exit("Interrupted. Repeat the command to resume.", FAILED)
+
+
+def _usage_fault(error: CycloptsError) -> str:
+    from pydantic import ValidationError
+
+    from decon_flows.options import explained
+
+    cause = error.__cause__
+    return explained(cause) if isinstance(cause, ValidationError) else str(error)
 
 
 def _exit(message: str, status: int) -> NoReturn:

@@ -3,7 +3,6 @@
 import logging
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -50,24 +49,25 @@ def connected(options: ClusterOptions, monitor: Monitor, small: bool = False) ->
                     f"No Dask scheduler answers at {shown(address)}. Check that it is running."
                 ) from None
         else:
-            cluster = _started(options, small, stack)
+            cluster = _started(options, small)
             client = Client(stack.enter_context(cluster), set_as_default=False)
         stack.enter_context(client)
         monitor.dashboard(client.dashboard_link)
         yield client
 
 
-def _started(options: ClusterOptions, small: bool, stack: ExitStack) -> Any:
+def _started(options: ClusterOptions, small: bool) -> Any:
+    keywords = options.cluster_options
     if options.cluster == "local":
-        keywords = _local_keywords(options, small)
+        keywords = _local_keywords(options, small) | keywords
     elif options.cluster == "slurm":
-        keywords = _slurm_keywords(options.cluster_options, stack)
-    else:
-        keywords = {}
+        keywords = slurm_keywords(keywords)
     try:
-        cluster = _cluster_class(options.cluster)(**keywords | options.cluster_options)
+        cluster = _cluster_class(options.cluster)(**keywords)
     except (TypeError, ValueError) as error:
         raise InputError(f"cluster_options do not suit {options.cluster}: {error}") from None
+    except RuntimeError as error:
+        raise RunError(f"The {options.cluster} cluster did not start: {error}") from error
     if options.cluster == "slurm":
         # Only an adaptive cluster replaces the jobs that expire or are cancelled.
         cluster.adapt(minimum=1, maximum=options.workers or _DEFAULT_MOST_WORKERS)
@@ -98,36 +98,42 @@ def _local_keywords(options: ClusterOptions, small: bool) -> dict[str, Any]:
         "threads_per_worker": 1,
         "processes": not in_thread,
         "host": _LOOPBACK,
+        "protocol": "tcp://",  # the in-process one looks up a route to a public address
         "dashboard_address": f"{_LOOPBACK}:0",
         "worker_dashboard_address": f"{_LOOPBACK}:0",
         "silence_logs": logging.CRITICAL,  # a task's error reaches the user through its future
     }
 
 
-def _slurm_keywords(given: dict[str, Any], stack: ExitStack) -> dict[str, Any]:
+def slurm_keywords(given: dict[str, Any]) -> dict[str, Any]:
+    """The user's options for SLURMCluster, over defaults that make it private and lasting."""
     cores = given.get("cores", 1)
     walltime = given.get("walltime", "01:00:00")
     seconds = walltime_seconds(str(walltime))
-    # The TLS keys reach the jobs through a folder that only this user can read.
-    shared = Path(given.get("shared_temp_directory", Path.home() / ".cache" / "lineage-decon"))
-    shared.mkdir(parents=True, exist_ok=True)
-    private = stack.enter_context(tempfile.TemporaryDirectory(dir=shared))
-    return {
+    # The TLS keys reach the jobs through a shared folder that only this user can read.
+    private = Path(given.get("shared_temp_directory", "~/.cache/lineage-decon")).expanduser()
+    private.mkdir(mode=0o700, parents=True, exist_ok=True)
+    defaults = {
         "cores": cores,
         "processes": cores,
         "memory": f"{2 * cores}GB",
         "walltime": walltime,
         "job_name": "decon",
         "security": True,
-        "shared_temp_directory": private,
-        "log_directory": str(shared / "slurm-logs"),
-        "scheduler_options": {"dashboard_address": f"{_LOOPBACK}:0"},
+        "shared_temp_directory": str(private),
+        "log_directory": str(private / "slurm-logs"),
+    }
+    extended = {
+        "scheduler_options": {"dashboard_address": f"{_LOOPBACK}:0"}
+        | given.get("scheduler_options", {}),
         "worker_extra_args": [
             *("--lifetime", f"{0.8 * seconds:.0f}s"),
             *("--lifetime-stagger", f"{0.1 * seconds:.0f}s"),
             *("--dashboard-address", f"{_LOOPBACK}:0"),
+            *given.get("worker_extra_args", []),
         ],
     }
+    return defaults | given | extended
 
 
 def walltime_seconds(walltime: str) -> int:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
+import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the thread limit reaches it)
 from threadpoolctl import threadpool_limits
 
 from decon_core.errors import RunError

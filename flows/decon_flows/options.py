@@ -1,15 +1,15 @@
 """The options of a run. Light to import, since the command line is built from it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, TypeVar
 
-from decon_storage.inputs.options import InputOptions
 from pydantic import BeforeValidator, Field, ValidationError
 
 from decon_core.errors import InputError, suggestion
 from decon_core.methods import DEFAULT_METHOD
 from decon_core.settings import MethodOptions, Options
+from decon_storage.inputs.options import InputOptions
 
 Chosen = TypeVar("Chosen", bound=Options)
 
@@ -85,14 +85,14 @@ def validated(kind: type[Chosen], values: Mapping[str, Any], source: str = "") -
     try:
         return kind(**plain)
     except ValidationError as error:
-        raise InputError(source + explained(error, kind)) from None
+        raise InputError(source + explained(error, kind.model_fields)) from None
 
 
-def explained(error: ValidationError, kind: type[Options]) -> str:
+def explained(error: ValidationError, known: Iterable[str] = ()) -> str:
     """The first fault, without its value, which may be a secret."""
     fault = error.errors()[0]
     name = str(fault["loc"][0]) if fault["loc"] else "options"
     if fault["type"] == "extra_forbidden":
-        hint = suggestion(name, kind.model_fields) or " Remove it."
+        hint = suggestion(name, known) or " Remove it."
         return f"There is no option {name!r}.{hint}"
     return f"{name}: {fault['msg'].removeprefix('Value error, ').rstrip('.')}."

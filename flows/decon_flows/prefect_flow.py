@@ -2,20 +2,49 @@
 
 import time
 from collections.abc import Callable
+from typing import Generic
 from uuid import UUID
 
-from prefect import flow, get_client, get_run_logger, task
+from prefect import State, flow, get_client, get_run_logger, task
 from prefect.artifacts import (
     create_link_artifact,
     create_progress_artifact,
     update_progress_artifact,
 )
 from prefect.cache_policies import NO_CACHE
+from prefect.states import Completed, Failed
 
-from decon_core.errors import RunError
+from decon_core.errors import InputError, RunError
+from decon_flows.jobs import Superseded
 from decon_flows.monitor import Monitor, Result
 
 _UPDATE_SECONDS = 3.0
+
+
+class _Ending(Generic[Result]):
+    """Carries a step's result or error past Prefect, which is told only how it ended."""
+
+    value: Result
+    error: BaseException | None = None
+
+    def run(self, step: Callable[[], Result]) -> State | None:
+        try:
+            self.value = step()
+        except Superseded as error:
+            self.error = error
+            return Completed(name="Superseded")
+        except (InputError, RunError) as error:  # their message is enough, with no traceback
+            self.error = error
+            return Failed(message=str(error))
+        except BaseException as error:
+            self.error = error
+            raise
+        return None
+
+    def result(self) -> Result:
+        if self.error:
+            raise self.error
+        return self.value
 
 
 class PrefectMonitor(Monitor):
@@ -28,12 +57,12 @@ class PrefectMonitor(Monitor):
     def stage(self, name: str, step: Callable[[], Result]) -> Result:
         # No arguments and no stored result: data and credentials stay out of Prefect.
         @task(name=name, cache_policy=NO_CACHE, persist_result=False)
-        def stage() -> None:
-            results.append(self.also.stage(name, step))
+        def stage() -> State | None:
+            return ending.run(lambda: self.also.stage(name, step))
 
-        results: list[Result] = []
-        stage()
-        return results[0]
+        ending: _Ending[Result] = _Ending()
+        stage(return_state=True)
+        return ending.result()
 
     def note(self, text: str) -> None:
         get_run_logger().info("%s", text)
@@ -69,10 +98,10 @@ def check_server() -> None:
 
 def as_flow(name: str, steps: Callable[[Monitor], Result], monitor: Monitor) -> Result:
     @flow(name=name, persist_result=False)
-    def wrapped() -> None:
-        results.append(steps(PrefectMonitor(monitor)))
+    def wrapped() -> State:
+        return ending.run(lambda: steps(PrefectMonitor(monitor))) or Completed()
 
-    results: list[Result] = []
+    ending: _Ending[Result] = _Ending()
     check_server()
-    wrapped()
-    return results[0]
+    wrapped(return_state=True)
+    return ending.result()

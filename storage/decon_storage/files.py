@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from glob import has_magic
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import fsspec
@@ -60,3 +61,23 @@ def expand(patterns: Iterable[str]) -> list[str]:
             matches = sorted(filesystem.glob(path))
         found += map(filesystem.unstrip_protocol, matches) if is_url(pattern) else matches
     return list(dict.fromkeys(found))
+
+
+class Stamp(NamedTuple):
+    """Changes whenever a file does. `modified` is 0 where the file system does not tell."""
+
+    modified: float
+    identity: str
+
+
+def stamps(locations: Iterable[str]) -> dict[str, Stamp]:
+    """The stamps of those files that exist, by shown location."""
+    found = {}
+    for location in locations:
+        with reading(location), suppress(FileNotFoundError):
+            filesystem, path = fsspec.url_to_fs(location, use_listings_cache=False)
+            modified = 0.0
+            with suppress(NotImplementedError):
+                modified = filesystem.modified(path).timestamp()
+            found[shown(location)] = Stamp(modified, filesystem.ukey(path))
+    return found

@@ -14,6 +14,7 @@ from decon_core.tree import Tree
 from decon_storage.store import Store, digest
 
 _PAGE_GENES = 2048
+_OPTIONAL = ("filled", "membership")
 
 
 def problem_key(problem: Problem) -> str:
@@ -54,7 +55,7 @@ class StoredProblem:
             totals=np.empty((0, len(arrays["samples"]))),
             per_unit=arrays["per_unit"],
             units=str(arrays["units"]),
-            filled=arrays.get("filled"),
+            **{name: arrays[name] for name in _OPTIONAL if name in arrays},
         )
 
     def read(self, rows: slice) -> tuple[tuple[str, ...], Floats]:
@@ -82,8 +83,7 @@ def _shared_arrays(problem: Problem) -> Arrays:
         "samples": problem.samples,
         "per_unit": problem.per_unit,
         "units": problem.units,
-        "filled": problem.filled,
-    }
+    } | {name: getattr(problem, name, None) for name in _OPTIONAL}
     for prefix, part in (("tree", design.anatomy.tree), ("noise", design.noise)):
         if part is not None:
             values |= {f"{prefix}.{f.name}": getattr(part, f.name) for f in fields(part)}

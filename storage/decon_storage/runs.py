@@ -26,6 +26,11 @@ class Run:
     def folder(self) -> str:
         return f"runs/{self.number:06d}"
 
+    @property
+    def report_key(self) -> str:
+        """Where the service writes this run's report."""
+        return f"reports/{self.number:06d}/index.html"
+
     @cached_property
     def plan(self) -> Document:
         """`key`, `kind`, `planned` (a time), `estimates`, `summary` and `gene_names`."""
