@@ -1,0 +1,26 @@
+"""`decon.serve`: keep an output folder up to date with its inputs."""
+
+import os
+
+from decon_core.errors import InputError
+from decon_flows.config import load_options
+from decon_flows.monitor import Monitor
+from decon_storage.files import is_url, shown
+
+
+def serve(config: str | os.PathLike[str], *, monitor: Monitor | None = None) -> None:
+    """Register a scheduled and an on-demand Prefect deployment, and serve them until stopped.
+
+    A server is started on loopback if none is configured. The file is read again at each tick;
+    only a change of name, schedule or port needs a restart.
+    """
+    config = os.fspath(config)
+    if shown(config) != config:
+        raise InputError(f"{shown(config)}: give credentials in the environment, not in the URL.")
+    options = load_options(config)
+
+    from decon.deployments import on_demand, watch
+    from decon_flows.service import serve_flows
+
+    location = config if is_url(config) else os.path.abspath(config)
+    serve_flows(watch, on_demand, location, options, monitor or Monitor())
