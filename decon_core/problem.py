@@ -10,7 +10,7 @@ from decon_core.arrays import Bools, Floats, Ints
 from decon_core.noise import Noise
 
 # Directions weaker than this, relative to the strongest, are rounding in a redundant design.
-_RANK_TOLERANCE = 1e-9
+_RANK_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +71,8 @@ class Problem:
         Cells × reporters, imaged intensity with every gap filled.
     filled
         For each cell, the share of its gates' reporters that were filled in from an ancestor.
+    membership
+        Samples × cells: the gates before weights and purity, if that is not the design's matrix.
     """
 
     design: Design
@@ -81,6 +83,7 @@ class Problem:
     units: str = "totals"
     atlas: Floats | None = None
     filled: Floats | None = None
+    membership: Floats | None = None
 
     @property
     def seen(self) -> Bools:

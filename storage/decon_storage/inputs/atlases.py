@@ -12,9 +12,12 @@ from decon_core.errors import listed
 from decon_core.tree import Tree
 from decon_storage import limits
 from decon_storage.inputs.lineages import lineage_for
-from decon_storage.inputs.matrices import Matrix, read_matrix, read_named_numbers
+from decon_storage.inputs.matrices import Matrix, matrix_of, read_named_numbers
 from decon_storage.inputs.names import positions, repeated
 from decon_storage.inputs.sources import Source, source_of
+from decon_storage.inputs.tables import read_table
+
+_TRANSPOSED = "it looks transposed. Give a row for each cell and a column for each reporter."
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +54,15 @@ def read_atlas(
     source: Source | str | DataFrame, lineage: Source | str | DataFrame | None = None
 ) -> Atlas:
     """An atlas on the given lineage, on the built-in one if its cells are a worm's, or on none."""
-    imaged = read_matrix(source_of(source))
+    imaged = read_intensities(source_of(source))
     tree = lineage_for(imaged.rows, lineage)
     if tree is None and lineage is None and lineage_for(imaged.columns, None):
         raise imaged.source.error(_TRANSPOSED)
     return atlas_of(imaged, tree)
 
 
-_TRANSPOSED = "the cells are in the header. Transpose it, so that each row is a cell."
+def read_intensities(source: Source) -> Matrix:
+    return matrix_of(read_table(source, limit=limits.TREE_NODES).led_by("cell"))
 
 
 def atlas_of(imaged: Matrix, tree: Tree | None, cells: Sequence[str] | None = None) -> Atlas:

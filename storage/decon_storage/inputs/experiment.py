@@ -1,67 +1,138 @@
 """Step 1: every input, read and checked, as one problem for each condition."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from pandas import DataFrame
 
-from decon_core.errors import InputError
-from decon_core.noise import Noise
-from decon_core.problem import Design, Problem
-from decon_storage.inputs.atlases import atlas_of
-from decon_storage.inputs.matrices import matrix_of, read_matrix
-from decon_storage.inputs.names import positions
-from decon_storage.inputs.options import InputOptions
-from decon_storage.inputs.sort_matrices import read_sort_matrix
-from decon_storage.inputs.sources import Source
-from decon_storage.inputs.tables import read_table
+from decon_core.anatomy import Anatomy
+from decon_core.arrays import Floats, Ints
+from decon_core.calibration import Calibration, calibrate
+from decon_core.errors import InputError, listed
+from decon_core.problem import Problem
+from decon_core.quality import check_quality
+from decon_storage.files import expand, shown
+from decon_storage.inputs.expression import MissingSamples, read_expression
+from decon_storage.inputs.genes import read_gene_names
+from decon_storage.inputs.matrices import Matrix
+from decon_storage.inputs.options import PATH_OPTIONS, InputOptions
+from decon_storage.inputs.plans import SortPlan, read_plan
+from decon_storage.inputs.sources import Source, named_sources
 
-
-class MissingSamples(InputError):
-    """The design names samples that the data lack, as when files have yet to arrive."""
+__all__ = ["Experiment", "MissingSamples", "read_experiment"]
 
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    problems: dict[str, Problem]
+    """Conditions by name; the only one is "" if the sheet names none.
+
+    `hashes` has the SHA-256 of every file that the problems depend on.
+    """
+
+    calibrations: dict[str, Calibration]
     notes: list[str]
     gene_names: dict[str, str]
     hashes: dict[str, str]
 
+    @property
+    def problems(self) -> dict[str, Problem]:
+        return {name: calibration.problem for name, calibration in self.calibrations.items()}
+
     def quality(self, condition: str) -> dict[str, Any]:
-        rows = [{"sample": sample} for sample in self.problems[condition].samples]
-        return {"samples": rows, "noise": {}, "warnings": []}
+        """`samples` (a row for each), `noise` and `warnings`, ready for JSON."""
+        return check_quality(self.calibrations[condition])
 
 
 def read_experiment(options: InputOptions, tables: Mapping[str, DataFrame] = {}) -> Experiment:
+    """`tables` holds DataFrames in place of paths, under the options' names."""
+    if options.units is None:
+        raise InputError(
+            "Say what the values are with --units: counts, cpm, tpm, or totals for sums over each "
+            "fraction's cells."
+        )
+    if strays := tables.keys() - set(PATH_OPTIONS):
+        raise InputError(f"{listed(strays)} cannot be a DataFrame. Check the option's name.")
     hashes: dict[str, str] = {}
-
-    def source(name: str) -> Any:
-        given = tables.get(name, getattr(options, name))
-        return None if given is None else Source(given, name, hashes)
-
-    if options.units != "totals":
-        raise InputError("Give --units totals.")
-    sort = read_sort_matrix(source("sort_matrix"), source("lineage"))
-    given = tables["fractions"] if "fractions" in tables else options.fractions[0]
-    table = read_table(Source(given, "fractions", hashes))
-    columns = positions(sort.fractions, table.header)
-    if (columns < 0).any():
-        raise MissingSamples(f"{table.source.label} lacks a fraction of the sort matrix.")
-    data = matrix_of(table, columns.tolist())
-    variation = 0.2 if options.noise == "auto" else float(options.noise)
-    noise = Noise.independent(variation, len(columns)) if variation else None
-    atlas = source("atlas") and atlas_of(
-        read_matrix(source("atlas")), sort.tree, sort.anatomy.cells
+    source_of = named_sources(options, tables, hashes)
+    plan = read_plan(source_of, options.threshold)
+    weights = plan.weights(source_of("cell_weights"), relative=options.units != "totals")
+    sources = _data_sources(options, tables, hashes)
+    data, more = read_expression(sources, plan.sheet, options, source_of("transcript_genes"))
+    notes = plan.notes + more
+    calibrations = {}
+    for condition in sorted(set(plan.sheet.condition)):
+        # In order of name, so that results do not depend on the order of a file's rows.
+        samples = np.argsort(data.columns)
+        samples = samples[np.array(plan.sheet.condition)[samples] == condition]
+        calibrations[condition] = _calibrated(plan, weights, data, samples, options)
+        prefix = f"{condition}: " if condition else ""
+        notes += [prefix + note for note in _design_notes(plan, calibrations[condition])]
+    if options.units == "totals" and not np.isnan(plan.sheet.share).all():
+        notes.append(f"{plan.sheet.source.label}: totals need no share, so it is not used.")
+    names = source_of("gene_names")
+    return Experiment(
+        calibrations, notes, read_gene_names(names, data.rows) if names else {}, hashes
     )
-    problem = Problem(
-        Design(sort.membership, sort.anatomy, noise),
-        sort.fractions,
+
+
+def _data_sources(
+    options: InputOptions, tables: Mapping[str, DataFrame], hashes: dict[str, str]
+) -> list[Source]:
+    if "fractions" in tables:
+        return [Source(tables["fractions"], "fractions", hashes)]
+    if not options.fractions:
+        raise InputError("Give the expression data: a table of genes by samples, or their files.")
+    locations = expand(options.fractions)
+    if not locations:
+        raise MissingSamples(f"No file matches {listed(map(shown, options.fractions))}. Check it.")
+    return [Source(location, hashes=hashes) for location in locations]
+
+
+def _calibrated(
+    plan: SortPlan, weights: Floats, data: Matrix, samples: Ints, options: InputOptions
+) -> Calibration:
+    assert options.units is not None
+    cells = np.flatnonzero(weights[samples].any(axis=0))
+    anatomy = plan.anatomy
+    if not len(cells):
+        raise plan.sheet.source.error(
+            "no cell lives at a condition's stages. Give them in minutes."
+        )
+    if len(cells) < len(anatomy):
+        anatomy = Anatomy.of([anatomy.cells[cell] for cell in cells], plan.tree)
+    calibration = calibrate(
+        plan.sorting(samples, cells, weights),
+        anatomy,
         data.rows,
-        data.values,
-        np.ones(len(columns)),
-        atlas=atlas and atlas.intensity,
+        data.values.take(samples, axis=1),
+        options.units,
+        None if options.noise == "auto" else float(options.noise),
+        None if options.purity_of == "auto" else options.purity_of == "cell",
     )
-    return Experiment({"": problem}, [], {}, hashes)
+    filled = plan.filled(samples)
+    problem = replace(
+        calibration.problem,
+        atlas=plan.atlas.intensity[cells] if plan.atlas else None,
+        filled=None if filled is None else filled[cells],
+    )
+    return replace(calibration, problem=problem)
+
+
+def _design_notes(plan: SortPlan, calibration: Calibration) -> list[str]:
+    notes, problem = [], calibration.problem
+    cells = problem.design.anatomy.cells
+    if len(cells) < len(plan.anatomy):
+        kept = set(cells)
+        absent = listed(cell for cell in plan.anatomy.cells if cell not in kept)
+        notes.append(f"Left out, as outside every stage window or of weight 0: {absent}.")
+    if not problem.seen.all():
+        unseen = listed(np.array(cells)[~problem.seen])
+        notes.append(f"In no fraction, so their expression is unknown (NaN): {unseen}.")
+    if calibration.purity_per_cell:
+        notes.append(
+            "Purity is taken as each cell's chance to be sorted rightly (--purity-of cell), not "
+            "as the share of a sample that is from its gate (--purity-of sample)."
+        )
+    return notes

@@ -52,6 +52,9 @@ class InputOptions(GateOptions):
     noise: float | str = "auto"
     """auto, a coefficient of variation such as 0.2, or 0 for exact data."""
 
+    purity_of: Annotated[Literal["auto", "sample", "cell"], _ANY_CASE] = "auto"
+    """Purity is the gate's share of a sample, or each cell's chance to be sorted rightly."""
+
     strand: Annotated[Literal["unstranded", "forward", "reverse"] | None, _ANY_CASE] = None
     """The column to take from STAR's gene counts."""
 

@@ -17,18 +17,24 @@ Row = tuple[int, list[str]]  # its line number, and its fields
 _WORKBOOK = b"PK\x03\x04"
 _SEPARATORS = "\t;,|"  # ties go to the first, since commas also mark decimals
 _SAMPLED_LINES = 60
+_SPARE_LINES = 100_000  # blank lines and comments, beyond a limit on rows
 _CELL_REFERENCE = re.compile(rb"""\sr=["']([A-Za-z]+)(\d+)""")
 
 
-def read_rows(source: Source, data: bytes | None = None) -> Iterator[Row]:
+def read_rows(
+    source: Source, data: bytes | None = None, limit: limits.Limit = limits.ROWS
+) -> Iterator[Row]:
     """Every row that is not blank. Pass `data` if the file has been read already."""
     data = source.read() if data is None else data
-    rows = _sheet_rows(source, data) if data.startswith(_WORKBOOK) else _text_rows(source, data)
+    if data.startswith(_WORKBOOK):
+        rows = _sheet_rows(source, data)
+    else:
+        limit.check((data.count(b"\n") or data.count(b"\r")) - _SPARE_LINES, source.label)
+        rows = _text_rows(source, data)
     return (row for row in rows if any(map(str.strip, row[1])))
 
 
 def _text_rows(source: Source, data: bytes) -> Iterator[Row]:
-    limits.ROWS.check(data.count(b"\n") or data.count(b"\r"), source.label)
     lines = _lines(source, data)
     head = list(islice(lines, _SAMPLED_LINES))
     try:

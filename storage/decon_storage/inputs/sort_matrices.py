@@ -35,7 +35,7 @@ def read_sort_matrix(
     source: Source | str | DataFrame, lineage: Source | str | DataFrame | None = None
 ) -> SortMatrix:
     source = source_of(source)
-    table = read_table(source)
+    table = read_table(source, limit=limits.CELLS).led_by("fraction", "sample")
     table.check_whole()
     limits.CELLS.check(len(table.header) - 1, source.label)
     tree = lineage_for(table.header[1:], lineage)

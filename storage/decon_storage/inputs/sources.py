@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import io
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TextIO
@@ -12,6 +13,7 @@ from charset_normalizer import from_bytes
 from pandas import DataFrame
 
 from decon_core.errors import InputError
+from decon_core.settings import Options
 from decon_storage import limits
 from decon_storage.files import reading, shown
 
@@ -66,6 +68,18 @@ class Source:
             raise self.error("this is not text. Save it as CSV (UTF-8), TSV or xlsx.")
         encoding = "utf_8_sig" if found.encoding == "utf_8" else found.encoding
         return io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace")
+
+
+def named_sources(
+    options: Options, tables: Mapping[str, DataFrame], hashes: dict[str, str]
+) -> Callable[[str], Source | None]:
+    """From an option's name to its DataFrame or its path, if it has either."""
+
+    def named(name: str) -> Source | None:
+        given = tables.get(name, getattr(options, name))
+        return None if given is None else Source(given, name, hashes)
+
+    return named
 
 
 def source_of(given: Source | str | DataFrame) -> Source:

@@ -107,6 +107,18 @@ class Table(ABC):
             )
         return names
 
+    def led_by(self, *headings: str) -> "Table":
+        """The table with its column of names first, if one of `headings` stands further right."""
+        numeric = all(text in MISSING or is_number(text) for text in self.text(0))
+        column = self.find(*headings) if numeric else None
+        if not column:
+            return self
+        order = [column, *range(column), *range(column + 1, len(self.header))]
+        return replace(self._reordered(order), header=tuple(self.header[at] for at in order))
+
+    @abstractmethod
+    def _reordered(self, columns: list[int]) -> "Table": ...
+
     def headless(self) -> "Table":
         """The table with its header as its first row, for files that have no header."""
         return self
@@ -131,6 +143,9 @@ class _FileTable(Table):
         for block in self.blocks:
             chosen = (np.arange(0, len(block), self.width)[:, None] + fields).ravel()
             yield pc.utf8_trim_whitespace(block.take(chosen))
+
+    def _reordered(self, columns: list[int]) -> Table:
+        return replace(self, kept=self.kept[columns])
 
     def headless(self) -> Table:
         line, fields = self.header_row
@@ -162,6 +177,9 @@ class _FrameTable(Table):
         rows = zip(*map(self.text, columns), strict=True)
         yield pa.array(list(chain.from_iterable(rows)), pa.string())
 
+    def _reordered(self, columns: list[int]) -> Table:
+        return replace(self, frame=self.frame.iloc[:, columns])
+
     def numbers(self, columns: Sequence[int]) -> Floats:
         chosen = self.frame.iloc[:, list(columns)]
         if all(dtype.kind in "biuf" for dtype in set(chosen.dtypes)):
@@ -170,7 +188,10 @@ class _FrameTable(Table):
 
 
 def read_table(
-    source: Source | str | pd.DataFrame, headings: Collection[str] = (), data: bytes | None = None
+    source: Source | str | pd.DataFrame,
+    headings: Collection[str] = (),
+    data: bytes | None = None,
+    limit: limits.Limit = limits.ROWS,
 ) -> Table:
     """Read CSV, TSV or xlsx, gzipped or not, or wrap a DataFrame with its index as a column.
 
@@ -179,8 +200,9 @@ def read_table(
     """
     source = source_of(source)
     if isinstance(source.given, pd.DataFrame):
+        limit.check(len(source.given), source.label)
         return frame_table(source, source.given)
-    rows = read_rows(source, data)
+    rows = read_rows(source, data, limit)
     head = list(islice(rows, _HEAD_ROWS))
     if not head:
         raise source.error("the file is empty. Check that it was saved or copied in full.")
@@ -192,7 +214,9 @@ def read_table(
     if below and median_high(below) == len(header) + 1 == max(below):
         header.insert(0, "")  # R leaves the column of row names out of the header
     limits.COLUMNS.check(len(header), source.label)
-    return _gathered(source, (line, header), chain(head[start + 1 :], rows))
+    table = _gathered(source, (line, header), chain(head[start + 1 :], rows))
+    limit.check(len(table), source.label)
+    return table
 
 
 def frame_table(source: Source, frame: pd.DataFrame) -> Table:

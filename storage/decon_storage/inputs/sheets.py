@@ -1,0 +1,121 @@
+"""The sample sheet."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from decon_core.arrays import Floats, Ints
+from decon_core.errors import InputError, listed, suggestion
+from decon_core.gates import Gate
+from decon_storage import limits
+from decon_storage.inputs.names import folded, positions, repeated
+from decon_storage.inputs.sources import Source
+from decon_storage.inputs.tables import Table, read_table
+
+_SAMPLE = ("sample", "samples", "sample_name", "sample_id")
+_GATE = ("gate", "gates")
+_OPTIONAL = ("purity", "share", "batch", "condition", "stage_from", "stage_to")
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A row for each sample. `stages` are minutes (from, to); NaN is not stated."""
+
+    source: Source
+    samples: tuple[str, ...]
+    gates: tuple[Gate, ...]
+    purity: Floats
+    share: Floats
+    batch: Ints
+    condition: tuple[str, ...]
+    stages: Floats
+    notes: list[str]
+
+    @classmethod
+    def plain(cls, source: Source, fractions: tuple[str, ...]) -> "Sheet":
+        """One sample for each row of a sort matrix, with nothing else known."""
+        count = len(fractions)
+        gates = tuple(Gate(((name, True),)) for name in fractions)
+        blank, none = np.full((count, 2), np.nan), np.full(count, -1)
+        return cls(
+            source, fractions, gates, np.ones(count), blank[:, 0], none, ("",) * count, blank, []
+        )
+
+
+def read_sheet(source: Source, reporters: tuple[str, ...], rows: bool = False) -> Sheet:
+    """Gates name `reporters`. If those are the `rows` of a sort matrix, signs are optional."""
+    table = read_table(source, _SAMPLE + _GATE)
+    limits.SAMPLES.check(len(table), source.label)
+    sample, gate = table.require(*_SAMPLE), table.require(*_GATE)
+    if not len(table):
+        raise source.error("there are no samples. Add a row for each, with its gate.")
+    known = {sample, gate, *map(table.find, _OPTIONAL)}
+    notes = [
+        f"{source.label}: the column {name!r} is not used.{suggestion(name, _absent(table))}"
+        for column, name in enumerate(table.header)
+        if name and column not in known
+    ]
+    condition = table.optional_text("condition")
+    if any(condition):
+        blank = np.array(condition) == ""
+        table.refuse(blank, [table.require("condition")], "is no condition. Give every sample one.")
+    if alike := repeated([folded(name) for name in set(condition)]):
+        notes.append(f"{source.label}: the spellings of {listed(alike)} are separate conditions.")
+    batches = [folded(name) for name in table.optional_text("batch")]
+    batch = positions(batches, sorted(set(batches) - {""}))
+    gates = _gates(table, gate, reporters, rows)
+    return Sheet(
+        source,
+        tuple(table.names(sample)),
+        gates,
+        np.nan_to_num(_proportions(table, "purity"), nan=1),
+        _proportions(table, "share"),
+        batch,
+        tuple(condition),
+        _stages(table),
+        notes,
+    )
+
+
+def _absent(table: Table) -> Collection[str]:
+    return [name for name in _OPTIONAL if table.find(name) is None]
+
+
+def _gates(table: Table, column: int, reporters: tuple[str, ...], rows: bool) -> tuple[Gate, ...]:
+    gates = []
+    for row, text in enumerate(table.text(column)):
+        try:
+            whole_row = rows and positions([text], reporters)[0] >= 0
+            gate = Gate(((text, True),)) if whole_row else Gate.parse(text)
+        except InputError as error:
+            raise table.error_at(row, column, str(error)) from None
+        terms = []
+        for name, positive in gate.terms:
+            if (found := positions([name], reporters)[0]) < 0:
+                fault = f"names {name!r}, which the {'sort matrix' if rows else 'atlas'} lacks."
+                cure = suggestion(name, reporters) or " Add it there, or correct the gate."
+                raise table.error_at(row, column, fault + cure)
+            terms.append((reporters[found], positive))
+        gates.append(Gate(tuple(sorted(set(terms)))))
+    return tuple(gates)
+
+
+def _proportions(table: Table, heading: str) -> Floats:
+    values, column = table.optional_numbers(heading), table.find(heading)
+    if column is None:
+        return values
+    bare = not any("%" in text for text in table.text(column))
+    if bare and ("%" in table.header[column] or not (values < 10).any()):
+        values = values / 100
+    fault = f"is not a {heading}. Give a number above 0 and up to 1, as 0.85 or 85%."
+    table.refuse((values <= 0) | (values > 1), [column], fault)
+    return values
+
+
+def _stages(table: Table) -> Floats:
+    start, stop = table.optional_numbers("stage_from"), table.optional_numbers("stage_to")
+    if (column := table.find("stage_to")) is not None:
+        table.refuse(stop <= start, [column], "is not after stage_from. Give both in minutes.")
+    stages = np.stack([start, stop], axis=1)
+    return np.where(np.isinf(stages), np.nan, stages)
