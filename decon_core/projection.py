@@ -11,6 +11,7 @@ import scipy.linalg  # noqa: F401  numba's BLAS: loaded now, so that thread limi
 
 from decon_core.accelerate import kernel
 from decon_core.arrays import Bools, Floats
+from decon_core.linalg import apply
 
 # For B with orthonormal rows, or rows of that order.
 FIRST_RIDGE = 1e-2
@@ -18,6 +19,10 @@ _LAST_RIDGE = 1e-13
 _RIDGE_PER_MISFIT = 1e-9  # λ grows as misfit / ridge, and x must not drown in its rounding
 _TOLERANCE = 1e-13
 _MOST_STEPS = 10_000
+
+_BLURRED = (1e-10, 1e-4)  # misfits: a smaller one is harmless, and a larger one is the data's
+_STRETCH = 1e4
+_MOST_SHARPENINGS = 6
 
 
 class Projector:
@@ -39,7 +44,36 @@ class Projector:
             self.refine(data[gene], exact if softness is None else softness[gene], point, dual)
             for gene, (point, dual) in enumerate(zip(points, duals, strict=True))
         ]
+        if softness is None:
+            self.sharpen(data, points)
         return np.maximum(points, 0, out=points), np.array(ridges) > 0
+
+    def sharpen(self, data: Floats, points: Floats) -> None:
+        """Remove, in place, the blur that the last ridge leaves in genes with few positive cells.
+
+        Soft gates give many cells nearly equal columns. The problem is solved again for the cells
+        that have been positive, in a basis that stretches the directions which they barely span.
+        """
+        misfits = self._misfit(data, points)
+        for gene in np.flatnonzero((misfits > _BLURRED[0]) & (misfits < _BLURRED[1])):
+            blurred, kept = points[gene].copy(), points[gene] > 0
+            for _ in range(_MOST_SHARPENINGS):
+                columns = self.columns[kept]
+                gram = columns.T @ columns + _STRETCH**-2 * np.eye(len(self.gram))
+                stretch = np.linalg.inv(np.linalg.cholesky(gram))
+                part, dual = blurred[kept], np.zeros(len(gram))
+                Projector(stretch @ columns.T).refine(stretch @ data[gene], 0 * gram, part, dual)
+                point = blurred + dual @ stretch @ self.rows
+                point[kept] = part
+                if (misfit := self._misfit(data[gene], point * kept)) < 2 * misfits[gene]:
+                    points[gene], misfits[gene] = point * kept, misfit
+                if not (point[~kept] > 0).any():
+                    break
+                kept |= point > 0
+
+    def _misfit(self, data: Floats, points: Floats) -> Floats:
+        missed = apply(self.rows, np.maximum(points, 0)) - data
+        return np.linalg.norm(missed, axis=-1) / np.linalg.norm(data, axis=-1)
 
     def refine(
         self,

@@ -52,6 +52,10 @@ class ExpectationPropagation(Method):
         self.products = RowProducts(self.design.basis.rows[:, self.distinct.first])
         self.counts = self.distinct.counts.astype(float)
         self.totalling = self.products.rows * self.counts
+        # A cell that the data fix has an infinitely sharp cavity. Calling it just as sharp as
+        # the weakest site allows leaves its site where it is.
+        self.fixed = (self.products.rows**2).sum(axis=0) > 1 - 1e-10
+        self.least_unexplained = np.where(self.fixed, _WEAKEST_SITE, _WEAKEST_SITE / 10)
         self.largest_total = self.design.sizes.max()
 
     def solve(self, block: Block) -> Solution:
@@ -67,7 +71,7 @@ class ExpectationPropagation(Method):
                 for name, values in vars(found).items():
                     values[left] = getattr(again, name)
 
-        inner, variance = found.inverse, found.variance
+        inner, variance = found.inverse, np.where(self.fixed, 0.0, found.variance)
         if fit.covariance is not None:
             # The mean moves by V Aᵀ M⁻¹ for each unit of the data, which noise leaves uncertain.
             carried = inner @ fit.covariance @ inner
@@ -104,7 +108,11 @@ class ExpectationPropagation(Method):
             inverse, _ = invert(self.products.gram(site_variance * self.counts))
             pull = apply(inverse, data - site_mean @ self.totalling.T) @ self.products.rows
             mean, variance, precision, shift = _cavities(
-                site_mean, site_variance, pull, self.products.quadratic(inverse)
+                site_mean,
+                site_variance,
+                pull,
+                self.products.quadratic(inverse),
+                self.least_unexplained,
             )
             wanted = truncated_moments(precision + prior_precision, shift - prior_rate[:, None])
             change = _measure(mean, variance, *wanted, last_move, damping)
@@ -129,7 +137,11 @@ class ExpectationPropagation(Method):
 
 @kernel
 def _cavities(
-    site_mean: Floats, site_variance: Floats, pull: Floats, information: Floats
+    site_mean: Floats,
+    site_variance: Floats,
+    pull: Floats,
+    information: Floats,
+    least_unexplained: Floats,
 ) -> Floats:
     """Each cell's posterior mean and variance, then its precision and shift without its site."""
     genes, cells = pull.shape
@@ -137,7 +149,7 @@ def _cavities(
     for gene in range(genes):
         for cell in range(cells):
             site = site_variance[gene, cell]
-            unexplained = max(1 - site * information[gene, cell], _WEAKEST_SITE / 10)
+            unexplained = max(1 - site * information[gene, cell], least_unexplained[cell])
             mean = site_mean[gene, cell] + site * pull[gene, cell]
             precision = max(information[gene, cell], 0.0) / unexplained
             found[0, gene, cell] = mean
