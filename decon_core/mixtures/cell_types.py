@@ -45,7 +45,7 @@ def find_types(
     labels[(labels >= 0) & (depths == 0)] = EMPTY
     rows = np.flatnonzero(labels >= 0)
     if len(rows) < 2:
-        raise InputError("Fewer than two cells have any expression. Check the values and units.")
+        raise InputError("fewer than two cells have any expression. Check the values and units.")
     profiles = log_profiles(cells, rows, depths if sequenced else None)
     if sequenced:  # shallow cells have flatter profiles, which must not make them a type
         units = standardised(profiles)
@@ -63,7 +63,7 @@ def find_types(
 
     if kept.sum() < (types or 2):
         raise InputError(
-            f"Only {kept.sum()} of {len(rows)} cells correlate with another by {threshold:.2f}, "
+            f"only {kept.sum()} of {len(rows)} cells correlate with another by {threshold:.2f}, "
             f"too few for {types or 2} types. Lower --min-correlation, or give --labels."
         )
     clusters = cluster(profiles, np.flatnonzero(kept), types, seed)

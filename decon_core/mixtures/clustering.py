@@ -11,9 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import silhouette_score
 
 from decon_core.arrays import Floats, Ints
+from decon_core.mixtures.cells import DISTINCT
 
-# Cutting one cloud of cells in two leaves its halves 2.7 to 4 standard deviations apart.
-DISTINCT = 5.0
 _MOST_TYPES = 20
 _FRUITLESS = 4  # values of k tried beyond the last good one
 _COMPONENTS = 30

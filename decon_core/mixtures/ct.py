@@ -10,7 +10,7 @@ import numpy as np
 from decon_core.arrays import Bools, Floats, Ints
 
 MOST_CYCLES = 50
-_BIOMARK_UNDETECTED = 999
+BIOMARK_UNDETECTED = 999
 _LEAST_STAND_IN = 20
 _STAND_IN_SHARE = 0.01
 
@@ -27,7 +27,7 @@ class Wells:
     def clean(cls, raw: Floats, undetected: float | None) -> "Wells":
         """No run goes past its stand-in: a later Ct is reported, and counts as undetected."""
         stand_in = _evident_stand_in(raw) if undetected is None else undetected
-        absent = np.isposinf(raw) | (raw == _BIOMARK_UNDETECTED) | (raw == stand_in)
+        absent = np.isposinf(raw) | (raw == BIOMARK_UNDETECTED) | (raw == stand_in)
         nonsense = ~absent & ((raw <= 0) | (raw > MOST_CYCLES))
         limit = stand_in if stand_in is not None and stand_in > 0 else np.inf
         late = ~absent & ~nonsense & (raw > limit)

@@ -32,20 +32,20 @@ class Trial:
     true_signatures: Floats
     signatures: Floats
 
-    def log_signatures(self) -> tuple[Floats, Floats]:
-        """True and estimated, in log2 after adding 1% of the gene's highest true level."""
+    def centred_logs(self) -> tuple[Floats, Floats]:
+        """True and estimated, in log2 less each gene's mean, after adding 1% of its top level."""
         floor = 0.01 * self.true_signatures.max(axis=1, keepdims=True)
-        return np.log2(self.true_signatures + floor), np.log2(self.signatures + floor)
+        true, found = np.log2(self.true_signatures + floor), np.log2(self.signatures + floor)
+        return true - true.mean(axis=1, keepdims=True), found - found.mean(axis=1, keepdims=True)
 
     def scores(self) -> dict[str, float]:
-        true, found = (logs - logs.mean(axis=1, keepdims=True) for logs in self.log_signatures())
         errors = np.abs(self.signatures - self.true_signatures).sum(axis=1)
         return {
             "proportion_error": float(np.abs(self.proportions - self.true_proportions).mean()),
             "proportion_concordance": concordance(self.true_proportions, self.proportions),
             "interval_coverage": self.covered,
             "signature_error": float(np.median(errors / self.true_signatures.sum(axis=1))),
-            "signature_concordance": concordance(true, found),
+            "signature_concordance": concordance(*self.centred_logs()),
         }
 
 

@@ -31,6 +31,12 @@ class GeneFactors:
     spread: float
     type_covariance: Floats
 
+    @property
+    def type_error(self) -> float:
+        """The largest standard deviation of a type's log amount against the types' mean."""
+        centring = np.eye(len(self.type_covariance)) - 1 / len(self.type_covariance)
+        return float(np.sqrt((centring @ self.type_covariance @ centring).diagonal().max()))
+
     @classmethod
     def none(cls, model: Model) -> "GeneFactors":
         genes, types = model.signatures.shape

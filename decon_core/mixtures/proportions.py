@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from decon_core.arrays import Floats, Ints
+from decon_core.arrays import Bools, Floats, Ints
 from decon_core.linalg import RowProducts
 from decon_core.mixtures.model import Measured, Model
 from decon_core.mixtures.nonnegative import nonnegative
@@ -12,6 +12,7 @@ from decon_core.mixtures.platforms import GeneFactors, shortfall
 from decon_core.mixtures.reference import Reference
 
 _Z95 = 1.96
+_MOST_UNEXPLAINED = 0.03
 _BATCH = 2**21  # numbers in the largest array of a batch of mixtures
 
 
@@ -105,6 +106,12 @@ def estimate_proportions(
     for rows in _batches(usable, len(whole.signatures)):
         fit[rows] = _fit_scores(whole, amounts[rows], data.of_mixtures(rows), leeway)
     return Proportions(mean, deviation, scale, fit, scatter, markers, platform)
+
+
+def poor_fits(fit: Floats) -> Bools:
+    """Scores that are low in themselves, or far below those of the better mixtures."""
+    usual = np.nanquantile(1 - fit, 0.25)
+    return 1 - fit > min(_MOST_UNEXPLAINED, 0.01 + 3 * usual)
 
 
 def _batches(rows: Ints, width: int) -> list[Ints]:

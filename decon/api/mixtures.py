@@ -1,0 +1,73 @@
+"""`decon.mixtures`: cell types, proportions and signatures from mixtures and single cells."""
+
+import os
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from decon_core.errors import InputError
+from decon_flows.clusters import check_cluster
+from decon_flows.launch import launch
+from decon_flows.mixtures.options import MixtureOptions
+from decon_flows.mixtures.result import MixtureResult
+from decon_flows.mixtures.steps import execute
+from decon_flows.monitor import Monitor
+from decon_flows.options import validated
+from decon_storage.mixtures.reading import read_inputs
+from decon_storage.mixtures.tables import check_inputs_survive
+
+Table = str | os.PathLike[str] | pd.DataFrame
+
+
+def mixtures(
+    mixtures: Table | None = None,
+    single_cells: Table | None = None,
+    *,
+    labels: Table | pd.Series | Mapping[str, str] | None = None,
+    monitor: Monitor | None = None,
+    **options: Any,
+) -> MixtureResult:
+    """Find the single cells' types, each mixture's proportions, and every gene's signature.
+
+    Without `out`, nothing is written. Read the result's `warnings`.
+
+    Parameters
+    ----------
+    mixtures
+        Expression in the mixtures, either way round. May be left out with `evaluate=True`.
+    single_cells
+        Expression of some of those genes in single cells, or in pure samples.
+    labels
+        Each cell's type, in place of clustering.
+    monitor
+        Told of notes and progress.
+    **options
+        The options of `decon mixtures`; `units` is required.
+    """
+    chosen = validated(MixtureOptions, options)
+    if single_cells is None or (mixtures is None and not chosen.evaluate):
+        raise InputError("Give the mixtures, and the single cells with --single-cells.")
+    check_cluster(chosen)
+    given = [_readable(table) for table in (mixtures, single_cells, labels)]
+    if chosen.out:
+        check_inputs_survive(chosen.out, (table for table in given if isinstance(table, str)))
+    inputs = read_inputs(given[0], given[1], given[2], chosen)  # bad input waits for no server
+    steps = partial(execute, inputs, chosen, _figures)
+    return launch("decon-mixtures", steps, monitor or Monitor(), chosen.prefect)
+
+
+def _readable(table: Any) -> Any:
+    if isinstance(table, Mapping | pd.Series):
+        return pd.Series(table, dtype=object).rename(index=str).to_frame("type")
+    return os.fspath(table) if isinstance(table, os.PathLike) else table
+
+
+def _figures(result: MixtureResult) -> dict[str, bytes]:
+    if not result.trials:
+        return {}
+    from decon.figures.mixtures import evaluation_figure
+    from decon.figures.style import rendered
+
+    return {"evaluation.png": rendered(evaluation_figure(result), "png")}

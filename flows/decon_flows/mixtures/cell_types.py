@@ -1,0 +1,111 @@
+"""Step 1: the single cells' types and their reduced signature matrix."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from decon_core.arrays import Floats, Ints
+from decon_core.errors import InputError, listed
+from decon_core.mixtures.cell_types import EMPTY, OUTLIER, UNLABELLED, find_types
+from decon_core.mixtures.cells import DISTINCT, SLIDES_CORRELATION
+from decon_core.mixtures.reference import Reference
+from decon_flows.mixtures.options import MixtureOptions
+from decon_storage.inputs.names import positions
+from decon_storage.mixtures.options import SEQUENCED
+from decon_storage.mixtures.reading import Inputs
+
+_REASONS = {UNLABELLED: "no label", EMPTY: "no expression", OUTLIER: "outlier"}
+_FEW_CELLS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Typed:
+    """`table` has each cell's `type`, or else why it was `dropped`."""
+
+    names: tuple[str, ...]
+    labels: Ints
+    reference: Reference
+    table: pd.DataFrame
+    min_correlation: float
+    warnings: list[str]
+
+
+def type_cells(inputs: Inputs, options: MixtureOptions) -> Typed:
+    cells, given = inputs.cells.panel, inputs.labels
+    if given and options.types not in (None, len(given.types)):
+        raise InputError(f"The labels have {len(given.types)} types. Drop --types or --labels.")
+    threshold = options.min_correlation
+    if threshold is None and options.cell_units == "ct":
+        threshold = SLIDES_CORRELATION
+    try:
+        found = find_types(
+            cells.values,
+            sequenced=options.cell_units in SEQUENCED,
+            given=given.of_cell if given else None,
+            types=options.types,
+            min_correlation=threshold,
+            seed=options.seed,
+        )
+    except InputError as error:
+        raise cells.source.error(str(error)) from None
+    labels = found.labels
+    names = given.types if given else tuple(f"type{k + 1}" for k in range(labels.max() + 1))
+    sizes = np.bincount(labels[labels >= 0], minlength=len(names))
+    if not sizes.all():
+        raise cells.source.error(
+            f"no cell of the type {names[sizes.argmin()]!r} has any expression. Remove its labels."
+        )
+    reference = Reference.average(cells.values, labels)
+    reference = reference.scaled(_rna_factors(reference, names, options))
+
+    rows = [(names[k], "") if k >= 0 else ("", _REASONS[k]) for k in labels]
+    rows += [("", "housekeeping failed")] * len(inputs.cells.failed)
+    index = pd.Index([*cells.samples, *inputs.cells.failed], name="cell")
+    table = pd.DataFrame(rows, index, ["type", "dropped"])
+
+    warnings = []
+    if (outliers := (labels == OUTLIER).sum()) > 0.2 * (outliers + sizes.sum()):
+        warnings.append(
+            f"{outliers} cells correlate with no other by {found.min_correlation:.2f}, leaving "
+            f"{sizes.sum()}. To keep more, lower --min-correlation."
+        )
+    if found.spared:
+        warnings.append(
+            f"No cell of {listed(names[k] for k in found.spared)} correlates with another by "
+            f"{found.min_correlation:.2f}. They were kept, so that the type is not lost."
+        )
+    if found.separation is not None and found.separation < DISTINCT:
+        warnings.append(
+            f"The {len(names)} clusters are not all distinct, and may be parts of one type or of "
+            "a continuum. Check cell_types.csv, or give --types or --labels."
+        )
+    if (few := sizes < _FEW_CELLS).any():
+        warnings.append(
+            f"There are fewer than {_FEW_CELLS} cells of {listed(np.array(names)[few])}, too few "
+            "to show how they vary, so intervals may be too narrow."
+        )
+    return Typed(names, labels, reference, table, found.min_correlation, warnings)
+
+
+def _rna_factors(reference: Reference, names: tuple[str, ...], options: MixtureOptions) -> Floats:
+    """What each type's signature is multiplied by. dCt has no total: it is per housekeeping RNA."""
+    choice = options.rna_content.strip().lower()
+    if choice == "measured":
+        return np.ones(len(names))
+    content = np.ones(len(names)) if choice == "equal" else _stated(options.rna_content, names)
+    totals = np.nansum(reference.mean, axis=0)
+    factors = content if options.cell_units == "ct" else content / totals
+    return factors / factors.mean()
+
+
+def _stated(text: str, names: tuple[str, ...]) -> Floats:
+    pairs = [part.rpartition("=") for part in text.split(",")]
+    found = positions(names, [name.strip() for name, _, _ in pairs])
+    amounts = pd.to_numeric([amount for _, _, amount in pairs], errors="coerce")
+    if len(pairs) != len(names) or (found < 0).any() or not all(0 < a < np.inf for a in amounts):
+        raise InputError(
+            "--rna-content is measured, equal, or a positive amount for every type, as in "
+            f"{','.join(f'{name}=1' for name in names)!r}."
+        )
+    return amounts[found].astype(float)

@@ -1,0 +1,45 @@
+"""The options of `decon mixtures`. Light to import, since the command line is built from it."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from decon_flows.options import ClusterOptions
+from decon_storage.inputs.options import _ANY_CASE as ANY_CASE
+from decon_storage.mixtures.options import ReadingOptions
+
+
+def _as_pairs(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return ",".join(f"{name}={amount}" for name, amount in value.items())
+    return value
+
+
+class MixtureOptions(ClusterOptions, ReadingOptions):
+    out: str | None = None
+    """Folder or s3:// URL for the results."""
+
+    types: int | None = Field(default=None, ge=2, le=100)
+    """Number of cell types to cluster into. By default, the most that are distinct."""
+
+    min_correlation: float | None = Field(default=None, ge=-1, le=1)
+    """A cell's least best correlation with another: 0.95 for Ct, else half the median cell's."""
+
+    proportions: Annotated[Literal["weighted", "qp"], ANY_CASE] = "weighted"
+    """Markers weighted by their noise, or the plain quadratic programme."""
+
+    signatures: Annotated[Literal["multiplicative", "least-squares"], ANY_CASE] = "multiplicative"
+    """A fit with multiplicative error, or plain non-negative least squares."""
+
+    platforms: Annotated[Literal["same", "alike", "different"] | None, ANY_CASE] = None
+    """How far each gene's scale may differ in the mixtures. By default the units tell."""
+
+    rna_content: Annotated[str, BeforeValidator(_as_pairs)] = "measured"
+    """RNA in a cell of each type: measured, equal (for shares of RNA), or as in A=1,B=2.5."""
+
+    evaluate: bool = False
+    """Also score both estimators on mixtures simulated from the single cells, with plots."""
+
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    """Seed of the clustering and the evaluation."""

@@ -1,0 +1,115 @@
+"""What `decon mixtures` found, as tables and as a run's summary."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from decon_core.arrays import Floats
+from decon_core.mixtures.evaluation import Trial
+from decon_flows.mixtures.cell_types import Typed
+from decon_flows.mixtures.options import MixtureOptions
+from decon_flows.mixtures.proportions import Mixed
+from decon_storage.runs import Run
+from decon_storage.spreadsheets import csv_bytes
+from decon_storage.store import Document
+
+_SETTINGS = {
+    "units",
+    "housekeeping",
+    "undetected",
+    "proportions",
+    "signatures",
+    "rna_content",
+    "seed",
+}
+
+
+@dataclass(eq=False)
+class MixtureResult:
+    """Each table is also written as a CSV file of its name. One that does not apply is None."""
+
+    cell_types: pd.DataFrame
+    cell_signatures: pd.DataFrame
+    dct: pd.DataFrame | None = None
+    mixtures_dct: pd.DataFrame | None = None
+    proportions: pd.DataFrame | None = None
+    proportion_intervals: pd.DataFrame | None = None
+    fit: pd.DataFrame | None = None
+    signatures: pd.DataFrame | None = None
+    signature_variances: pd.DataFrame | None = None
+    evaluation: pd.DataFrame | None = None
+    trials: list[Trial] = field(default_factory=list, repr=False)
+    warnings: list[str] = field(default_factory=list)
+    run: Run | None = None
+
+    def files(self) -> dict[str, bytes]:
+        tables = {name: t for name, t in vars(self).items() if isinstance(t, pd.DataFrame)}
+        files = {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}
+        if self.warnings:
+            files["warnings.txt"] = "".join(f"{line}\n" for line in self.warnings).encode()
+        return files
+
+    def add_proportions(self, mixed: Mixed, types: tuple[str, ...]) -> None:
+        found, index = mixed.proportions, pd.Index(mixed.panel.samples, name="mixture")
+        self.proportions = pd.DataFrame(found.mean, index, list(types))
+        lower, upper = (end.ravel() for end in found.interval)
+        self.proportion_intervals = pd.DataFrame(
+            {
+                "type": [*types] * len(index),
+                "proportion": found.mean.ravel(),
+                "lower": lower,
+                "upper": upper,
+            },
+            index.repeat(len(types)),
+        )
+        self.fit = pd.DataFrame({"fit": found.fit, "poor_fit": mixed.poor_fit}, index)
+
+    def add_trials(self, trials: list[Trial]) -> None:
+        self.trials = trials
+        rows = [
+            {"estimator": t.estimator, "mixtures": len(t.proportions), "repeat": t.repeat + 1}
+            | t.scores()
+            for t in trials
+        ]
+        self.evaluation = pd.DataFrame(rows).set_index("estimator")
+
+
+def by_gene(values: Floats, genes: tuple[str, ...], types: tuple[str, ...]) -> pd.DataFrame:
+    return pd.DataFrame(values, pd.Index(genes, name="gene"), list(types))
+
+
+def summary_of(
+    typed: Typed, mixed: Mixed, warnings: list[str], options: MixtureOptions
+) -> Document:
+    """Everything that a report shows but the signatures, as JSON values."""
+    found, table = mixed.proportions, typed.table
+    lower, upper = found.interval
+    settings = {"single_cell_units": options.cell_units, "platforms": mixed.platforms}
+    return {
+        "settings": options.model_dump(include=_SETTINGS) | settings,
+        "types": [
+            {"name": name, "cells": int(cells), "has_signature": bool(solved)}
+            for name, cells, solved in zip(
+                typed.names, typed.reference.sizes, mixed.solvability.solved, strict=True
+            )
+        ],
+        "dropped_cells": {
+            reason: list(cells.index) for reason, cells in table.groupby("dropped") if reason
+        },
+        "min_correlation": round(typed.min_correlation, 4),
+        "genes": len(mixed.panel.genes),
+        "shared_genes": mixed.shared_genes,
+        "markers": len(found.markers),
+        "mixtures": list(mixed.panel.samples),
+        "proportions": _plain(found.mean),
+        "lower": _plain(lower),
+        "upper": _plain(upper),
+        "fit": _plain(found.fit),
+        "poor_fit": mixed.poor_fit.tolist(),
+        "warnings": warnings,
+    }
+
+
+def _plain(values: Floats) -> list:
+    return np.where(np.isnan(values), np.array(None), values.round(4)).tolist()

@@ -1,0 +1,115 @@
+"""Step 3: plan the signatures as an estimate, solve its chunks of genes, and publish it."""
+
+import time
+from contextlib import nullcontext
+from functools import partial
+
+import numpy as np
+
+from decon_core.arrays import Arrays, Floats
+from decon_core.methods.base import Status
+from decon_core.mixtures.signatures import VARIABLES, VERSION, Multiplicative, least_squares
+from decon_flows.clusters import connected
+from decon_flows.jobs import Outcome, run_jobs
+from decon_flows.mixtures.options import MixtureOptions
+from decon_flows.mixtures.proportions import Mixed
+from decon_flows.monitor import Monitor
+from decon_flows.pipeline import Backlog
+from decon_flows.work import chunk_jobs
+from decon_storage.estimate import Estimate
+from decon_storage.layout import Layout, labels
+from decon_storage.mixtures.options import SEQUENCED
+from decon_storage.provenance import provenance
+from decon_storage.runs import Run, plan_run
+from decon_storage.store import Document, Store, digest
+
+_CHUNK_SIZE = 2048
+_SMALL_MEASUREMENTS = 10_000_000  # are solved before worker processes could start
+
+
+def prepare(mixed: Mixed, options: MixtureOptions) -> tuple[Arrays, Floats]:
+    """What all genes share, and the values as genes × mixtures.
+
+    A mixture's row of the design is its proportions times its size, relative to a typical
+    mixture: for sequencing, one of a million reads.
+    """
+    data = mixed.data.of_mixtures(np.flatnonzero(mixed.usable))
+    values, scale = np.ascontiguousarray(data.values.T), mixed.proportions.scale[mixed.usable]
+    if options.units in SEQUENCED:
+        scale = scale * np.median(np.nansum(values, axis=0) / scale) / 1e6
+    else:
+        scale = scale / np.median(scale)
+    solved = mixed.solvability.solved
+    design = mixed.proportions.mean[mixed.usable][:, solved] * scale[:, None]
+    return {"design": design, "grain": data.grain, "solved": solved}, values
+
+
+def learn(method: str, shared: Arrays, values: Floats) -> Arrays:
+    if method != "multiplicative" or not shared["solved"].any():
+        return shared
+    fit = Multiplicative.learn(shared["design"], shared["grain"], values)
+    return shared | {"prior": np.array([fit.error, fit.contrast])}
+
+
+def solve(learnt: Arrays, values: Floats) -> Arrays:
+    """The result variables for some genes, with NaN for the types that cannot be solved."""
+    solved = learnt["solved"]
+    result = {
+        "signature_mean": np.full((len(values), len(solved)), np.nan),
+        "signature_variance": np.full((len(values), len(solved)), np.nan),
+    }
+    if not solved.any():
+        return result | {"status": np.full(len(values), Status.FAILED, "int8")}
+    if "prior" in learnt:
+        found = Multiplicative(learnt["design"], learnt["grain"], *learnt["prior"]).solve(values)
+    else:
+        found = least_squares(learnt["design"], values)
+    for name, array in result.items():
+        array[:, solved] = found[name]
+    return result | {"status": found["status"]}
+
+
+def plan(
+    store: Store, mixed: Mixed, summary: Document, hashes: dict[str, str], options: MixtureOptions
+) -> Run:
+    method, genes = options.signatures, mixed.panel.genes
+    shared, values = prepare(mixed, options)
+    key = f"{method}-{digest(VERSION, genes, shared, values, summary)}"
+    types = [kind["name"] for kind in summary["types"]]
+    layout = Layout(VARIABLES, {"gene": labels("gene", genes), "type": labels("type", types)})
+    attributes = {"method": method, "units": options.units, "settings": summary["settings"]}
+    estimate = Estimate.create(
+        store, key, layout, attributes | provenance(hashes), options.chunk_size or _CHUNK_SIZE
+    )
+    store.claim_arrays(estimate.learnt_key, partial(learn, method, shared, values))
+    for chunk in estimate.chunks:
+        store.claim_arrays(
+            _values_key(estimate, chunk), partial(dict, values=values[estimate.rows(chunk)])
+        )
+    return plan_run(store, "mixtures", {"": {method: key}}, summary)
+
+
+def solve_chunk(estimate: Estimate, chunk: int) -> Outcome:
+    if not estimate.is_recorded(chunk):  # an identical command may have got there first
+        learnt = estimate.store.read_arrays(estimate.learnt_key)
+        values = estimate.store.read_arrays(_values_key(estimate, chunk))["values"]
+        start = time.perf_counter()
+        arrays = solve(learnt, values)
+        estimate.write_chunk(chunk, arrays, time.perf_counter() - start)
+    return Outcome(estimate.size(chunk))
+
+
+def work(run: Run, options: MixtureOptions, monitor: Monitor) -> None:
+    """Solve the missing chunks: in this process, unless they are many or a cluster was named."""
+    backlog = Backlog(run.planned_estimates, monitor)
+    if not backlog.genes:
+        return
+    named = options.workers or options.scheduler or options.cluster != "local"
+    large = backlog.genes * len(run.summary["mixtures"]) > _SMALL_MEASUREMENTS
+    with connected(options, monitor) if named or large else nullcontext() as client:
+        jobs = backlog.jobs(partial(chunk_jobs, function=solve_chunk))
+        run_jobs(client, jobs, backlog.progress, monitor)
+
+
+def _values_key(estimate: Estimate, chunk: int) -> str:
+    return f"{estimate.folder}/values-{chunk}.npz"

@@ -1,0 +1,1 @@
+"""The files of `decon mixtures`: qPCR and expression inputs, and the tables it writes."""

@@ -1,0 +1,44 @@
+"""The options that explain the inputs of `decon mixtures`. Light to import."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
+
+from decon_core.settings import Options
+from decon_storage.inputs.options import _ANY_CASE as ANY_CASE
+
+SEQUENCED = ("counts", "cpm", "tpm")
+
+Units = Annotated[Literal["ct", "linear", "log2", "counts", "cpm", "tpm"] | None, ANY_CASE]
+
+
+def _joined(value: Any) -> Any:
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else value
+
+
+class ReadingOptions(Options):
+    units: Units = None
+    """What the mixtures' values are. Required."""
+
+    single_cell_units: Units = None
+    """What the single cells' values are, if not the same."""
+
+    housekeeping: Annotated[str | None, BeforeValidator(_joined)] = None
+    """Genes that Ct is taken against, separated by commas. By default Gapdh,Actb."""
+
+    undetected: float | None = None
+    """The Ct that the instrument writes for an undetected gene. Blanks and 999 always are."""
+
+    label_column: str | None = None
+    """The column of the labels that holds the types; without labels, that of the h5ad's obs."""
+
+    genes_in: Annotated[Literal["rows", "columns"] | None, ANY_CASE] = None
+    """Where the first table has its genes. Needed only if the names do not tell."""
+
+    @property
+    def cell_units(self) -> str:
+        return self.single_cell_units or self.units or ""
+
+    @property
+    def housekeeping_genes(self) -> tuple[str, ...] | None:
+        return tuple(filter(None, map(str.strip, (self.housekeeping or "").split(",")))) or None
