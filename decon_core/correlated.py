@@ -12,9 +12,21 @@ from scipy.linalg import cho_factor, cho_solve, solve_triangular
 from decon_core.arrays import Bools, Floats
 from decon_core.projection import FIRST_RIDGE, Projector
 
+SHRINKAGE = 0.05
+
 _TOLERANCE = 1e-7  # of the Newton decrement, relative to the norm being minimised
 _MOST_STEPS = 300
 _MOST_HALVINGS = 20
+
+
+def correlation_factors(atlas: Floats) -> Floats:
+    """F, cells × reporters: off its diagonal, `F Fᵀ` is the cells' shrunk correlation.
+
+    A cell that is the same in every reporter is correlated with no other.
+    """
+    centred = atlas - atlas.mean(axis=1, keepdims=True)
+    length = np.where(np.ptp(atlas, axis=1) > 0, np.linalg.norm(centred, axis=1), np.inf)
+    return np.sqrt(1 - SHRINKAGE) * centred / length[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,33 +50,27 @@ class CorrelatedProjector:
         self.coupling = rows @ factors
         self.data_covariance = self.plain.gram + self.coupling @ self.coupling.T
 
-    def project(self, data: Floats, softness: Floats | None, start: Floats) -> tuple[Floats, Bools]:
-        """Each gene's x and whether it converged, from its b, C (None is 0) and start."""
-        points, converged = np.empty(start.shape), np.empty(len(data), dtype=bool)
-        exact = np.zeros_like(self.data_covariance)
-        for gene in range(len(data)):
-            points[gene], converged[gene] = self._minimise(
-                data[gene], exact if softness is None else softness[gene], start[gene]
-            )
-        if softness is None:
-            self.plain.sharpen(data, points)
+    def project(self, data: Floats) -> tuple[Floats, Bools]:
+        """Each gene's x with `B x = b`, and whether it converged. The data must be feasible."""
+        points, converged = map(np.array, zip(*map(self._minimise, data), strict=True))
+        self.plain.sharpen(data, points)
         return np.maximum(points, 0), converged
 
-    def _minimise(self, data: Floats, softness: Floats, start: Floats) -> tuple[Floats, bool]:
+    def _minimise(self, data: Floats) -> tuple[Floats, bool]:
         def attempt(weights: Floats, dual: Floats, ridge: float) -> _Trial:
-            centre = start + self.factors @ weights
+            centre = self.factors @ weights
             point, dual = centre + dual @ self.plain.rows, dual.copy()
-            ridge = self.plain.refine(data, softness, point, dual, ridge)
+            ridge = self.plain.refine(data, None, point, dual, ridge)
             away = np.maximum(point, 0) - centre
-            cost = weights @ weights + away @ away + dual @ (softness @ dual + ridge * dual)
+            cost = weights @ weights + away @ away + ridge * dual @ dual
             return _Trial(weights, point, dual, ridge, cost / 2, weights - away @ self.factors)
 
-        unconstrained = np.linalg.solve(self.data_covariance + softness, data)
+        unconstrained = np.linalg.solve(self.data_covariance, data)
         best = attempt(unconstrained @ self.coupling, unconstrained, FIRST_RIDGE)
         for _ in range(_MOST_STEPS):
             if not best.ridge:
                 break
-            step, dual_step = self._newton_step(best, softness)
+            step, dual_step = self._newton_step(best)
             descent = -best.gradient @ step
             if descent <= _TOLERANCE**2 * best.cost:
                 return best.point, True
@@ -78,11 +84,11 @@ class CorrelatedProjector:
             best = trial
         return best.point, False
 
-    def _newton_step(self, at: _Trial, softness: Floats) -> tuple[Floats, Floats]:
+    def _newton_step(self, at: _Trial) -> tuple[Floats, Floats]:
         """The step in z, and the step in λ that goes with it while no cell crosses 0."""
         positive = at.point > 0
         columns, cut = self.plain.columns[positive], self.factors[~positive]
-        gram = columns.T @ columns + softness
+        gram = columns.T @ columns
         gram.flat[:: len(gram) + 1] += max(at.ridge, 1e-14 * gram.max())
         root = np.linalg.cholesky(gram)
         coupling = solve_triangular(

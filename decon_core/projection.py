@@ -32,6 +32,7 @@ class Projector:
         self.rows = np.ascontiguousarray(rows)
         self.columns = np.ascontiguousarray(rows.T)
         self.gram = self.rows @ self.columns
+        self._exact = np.zeros_like(self.gram)
 
     def project(
         self, data: Floats, softness: Floats | None = None, start: Floats | None = None
@@ -39,9 +40,8 @@ class Projector:
         """Each gene's x and whether it converged, from its b, C and start; None is 0."""
         points = np.zeros((len(data), len(self.columns))) if start is None else start.copy()
         duals = np.zeros(data.shape)
-        exact = np.zeros_like(self.gram)
         ridges = [
-            self.refine(data[gene], exact if softness is None else softness[gene], point, dual)
+            self.refine(data[gene], None if softness is None else softness[gene], point, dual)
             for gene, (point, dual) in enumerate(zip(points, duals, strict=True))
         ]
         if softness is None:
@@ -62,7 +62,7 @@ class Projector:
                 gram = columns.T @ columns + _STRETCH**-2 * np.eye(len(self.gram))
                 stretch = np.linalg.inv(np.linalg.cholesky(gram))
                 part, dual = blurred[kept], np.zeros(len(gram))
-                Projector(stretch @ columns.T).refine(stretch @ data[gene], 0 * gram, part, dual)
+                Projector(stretch @ columns.T).refine(stretch @ data[gene], None, part, dual)
                 point = blurred + dual @ stretch @ self.rows
                 point[kept] = part
                 if (misfit := self._misfit(data[gene], point * kept)) < 2 * misfits[gene]:
@@ -78,7 +78,7 @@ class Projector:
     def refine(
         self,
         data: Floats,
-        softness: Floats,
+        softness: Floats | None,
         point: Floats,
         dual: Floats,
         ridge: float = FIRST_RIDGE,
@@ -87,6 +87,7 @@ class Projector:
 
         Returns the last ridge, from which a nearby problem can start, or 0 if it did not converge.
         """
+        softness = self._exact if softness is None else softness
         return _newton(self.rows, self.columns, self.gram, data, softness, point, dual, ridge)
 
 
