@@ -21,12 +21,14 @@ _ROUNDS = 3
 
 @dataclass(frozen=True, eq=False)
 class Shrunk:
-    """A projection's b and C whose solution is the posterior mode, for each gene."""
+    """For each gene: its noisy data, the prior chosen, and the posterior of the noiseless data."""
 
     data: Floats
-    softness: Floats
+    errors: Floats
     level: Floats
-    covariance: Floats  # posterior, of the noiseless data
+    spread: Floats
+    mean: Floats
+    covariance: Floats
 
 
 class FlatPrior:
@@ -36,9 +38,6 @@ class FlatPrior:
         self.design = design
         self.data_covariance = data_covariance
         self.flat = design.basis.rows.sum(axis=1)
-        # The part of a flat gene that no sample measures: none, if one sums all cells equally.
-        self.unmeasured = 1 - self.flat @ design.basis.rows
-        self._flat_dual = np.linalg.solve(data_covariance, self.flat)
         loadings = design.basis.loadings
         self._sample_variance = (loadings @ data_covariance * loadings).sum(axis=1)
 
@@ -55,12 +54,11 @@ class FlatPrior:
             prior = spread[:, None, None] * self.data_covariance + level_covariance
             precision, _ = invert(prior + errors)
             dual = apply(precision, data)
+            mean = data - apply(errors, dual)
             if remaining:
                 explained = (apply(self.data_covariance, dual) * dual).sum(axis=1)
                 spread *= explained / np.einsum("gij,ij->g", precision, self.data_covariance)
                 # Errors grow with the true totals, which the fit tells better than the data do.
-                expected = apply(self.design.basis.loadings, data - apply(errors, dual))
+                expected = apply(self.design.basis.loadings, mean)
         level = np.maximum(_LEVEL_VARIANCE * (dual * self.flat).sum(axis=1), 0)
-        softness = errors / spread[:, None, None]
-        data = data + level[:, None] * apply(softness, self._flat_dual)
-        return Shrunk(data, softness, level, prior @ precision @ errors)
+        return Shrunk(data, errors, level, spread, mean, prior @ precision @ errors)

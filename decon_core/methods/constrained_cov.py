@@ -45,7 +45,7 @@ class ConstrainedCovariance(Method):
         self.projector = CorrelatedProjector(
             rows[:, first] * counts * self.unit, factors[first] / self.unit[:, None]
         )
-        self.feasible = Feasible(self.design)
+        self.feasible = Feasible(self.design, self.projector.data_covariance)
 
     def solve(self, block: Block) -> Solution:
         fit = self.feasible.fit(block)

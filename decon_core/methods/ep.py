@@ -60,14 +60,13 @@ class ExpectationPropagation(Method):
 
     def solve(self, block: Block) -> Solution:
         fit = self.feasible.fit(block)
-        offset = self.settings["offset"] * self.largest_total
-        first, *others = sorted({max(offset, least) for least in _LEAST_OFFSETS})
-        found = self._propagate(fit.data, fit.levels, fit.flat_level, first)
-        for larger in others:
-            if len(left := np.flatnonzero(~found.converged)):
-                again = self._propagate(
-                    fit.data[left], fit.levels[left], fit.flat_level[left], larger
-                )
+        offset = self.settings["offset"] * apply(self.design.basis.loadings, fit.data).max(axis=1)
+        given = fit.data, fit.levels, fit.flat_level
+        found = self._propagate(*given, np.maximum(offset, _LEAST_OFFSETS[0]))
+        for least in _LEAST_OFFSETS[1:]:
+            if len(left := np.flatnonzero(~found.converged & (offset < least))):
+                data, start, level = (values[left] for values in given)
+                again = self._propagate(data, start, level, np.full(len(left), least))
                 for name, values in vars(found).items():
                     values[left] = getattr(again, name)
 
@@ -87,7 +86,7 @@ class ExpectationPropagation(Method):
         status = np.where(found.converged, fit.status, Status.NOT_CONVERGED)
         return Solution(mean, status, variance, groups)
 
-    def _propagate(self, data: Floats, start: Floats, level: Floats, offset: float) -> _Posterior:
+    def _propagate(self, data: Floats, start: Floats, level: Floats, offset: Floats) -> _Posterior:
         """Sweep from a feasible `start` until each gene converges, and then leave it alone."""
         genes, rank = data.shape
         found = _Posterior(
@@ -97,12 +96,13 @@ class ExpectationPropagation(Method):
             variance=np.empty(start.shape),
             converged=np.zeros(genes, dtype=bool),
         )
-        data = data + offset * self.totalling.sum(axis=1)
+        data = data + np.outer(offset, self.totalling.sum(axis=1))
         prior_precision = (_PRIOR_SD * self.largest_total) ** -2.0
         # An exponential prior at the gene's own level changes nothing when all cells are summed
         # equally. When they are not, it keeps cells of little weight from soaking up expression.
         prior_rate = np.zeros(genes) if self.design.noise is None else 1 / (level + offset)
-        site_mean, site_variance = 2 * (start + offset), (start + offset) ** 2
+        start = start + offset[:, None]
+        site_mean, site_variance = 2 * start, start**2
         active, damping, last_move = np.arange(genes), np.full(genes, 1.0), np.zeros(start.shape)
         for sweep in range(1, _MOST_SWEEPS + 1):
             inverse, _ = invert(self.products.gram(site_variance * self.counts))
@@ -118,11 +118,10 @@ class ExpectationPropagation(Method):
             change = _measure(mean, variance, *wanted, last_move, damping)
             going = (change > _TOLERANCE) & (sweep < _MOST_SWEEPS)
             ended = active[~going]
-            found.mean[ended], found.variance[ended] = mean[~going] - offset, variance[~going]
-            found.site_variance[ended], found.inverse[ended] = (
-                site_variance[~going],
-                inverse[~going],
-            )
+            found.mean[ended] = mean[~going] - offset[ended, None]
+            found.variance[ended] = variance[~going]
+            found.site_variance[ended] = site_variance[~going]
+            found.inverse[ended] = inverse[~going]
             found.converged[ended] = change[~going] <= _TOLERANCE
             if not going.any():
                 break
