@@ -1,0 +1,75 @@
+"""`decon.export`: a result as h5ad, Parquet, CSV or xlsx."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from decon.view_options import ExportOptions
+from decon_core.arrays import Ints
+from decon_core.errors import InputError
+from decon_core.names import cells_named
+from decon_core.regions import wholly_within
+from decon_flows.options import validated
+from decon_storage.exports.h5ad import write_h5ad
+from decon_storage.exports.selection import Selection
+from decon_storage.exports.tables import TABLE_FORMATS, long_parts, wide_parts, write_parts
+from decon_storage.exports.workbooks import write_workbook
+from decon_storage.inputs.rows import read_rows
+from decon_storage.inputs.sources import Source
+from decon_storage.outputs import format_of, staged
+from decon_storage.results import Result
+from decon_storage.runs import find_run
+from decon_storage.store import Store
+
+_LIST_HEADINGS = {"gene", "genes", "id", "name", "gene_id", "gene_name"}
+
+
+def export(results: str | os.PathLike[str], /, **options: Any) -> str:
+    """Write means and variances to `out`, in the format that its name ends in, and return it.
+
+    Parameters
+    ----------
+    results
+        The folder or URL that a run was written to.
+    **options
+        The options of `decon export`.
+    """
+    chosen = validated(ExportOptions, options)
+    kind = format_of(chosen.out, ("h5ad", *TABLE_FORMATS))
+    result = Result.of(find_run(Store.open(results), chosen.run), chosen.condition, chosen.method)
+    selection = Selection(result, chosen.level, _positions(result, chosen), _genes(result, chosen))
+    with staged(chosen.out) as path:
+        if kind == "h5ad":
+            write_h5ad(path, selection)
+        elif kind == "xlsx":
+            write_workbook(path, selection)
+        else:
+            parts = wide_parts(selection) if chosen.wide else long_parts(selection)
+            write_parts(path, kind, parts, selection.about)
+    return chosen.out
+
+
+def _genes(result: Result, chosen: ExportOptions) -> Ints | None:
+    names = list(chosen.gene)
+    if chosen.gene_list is not None:
+        source = Source(chosen.gene_list)
+        listed = [fields[0] for _, fields in read_rows(source) if fields and fields[0].strip()]
+        has_heading = bool(listed) and listed[0].strip().casefold() in _LIST_HEADINGS
+        if not listed[has_heading:]:
+            raise source.error("there are no genes. Put one on each line.")
+        names += listed[has_heading:]
+    found = dict.fromkeys(gene for name in names for gene in result.gene_index.every(name))
+    return np.array(list(found)) if found else None
+
+
+def _positions(result: Result, chosen: ExportOptions) -> Ints:
+    """The chosen cells, or else the lineages or tissues that lie wholly within them."""
+    anatomy, everything = result.anatomy, np.arange(len(result.labels(chosen.level)))
+    cells = cells_named(anatomy, chosen.lineage, chosen.tissue, chosen.cell)
+    if not cells.any():
+        return everything
+    positions = everything[wholly_within(anatomy, cells, chosen.level)]
+    if not len(positions):
+        raise InputError(f"No {chosen.level} lies wholly within those cells. Use --level cell.")
+    return positions

@@ -1,0 +1,112 @@
+"""`decon.plot`: one gene on the lineage tree, or as intervals."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from decon.figures.intervals import cells_figure, lineages_figure, tissues_figure
+from decon.figures.patterns import Pattern, Scene, measured_pattern
+from decon.figures.resolution import resolution_figure
+from decon.figures.style import FORMATS, save
+from decon.figures.tree import tree_figure
+from decon.view_options import PlotOptions
+from decon_core.anatomy import Anatomy
+from decon_core.errors import InputError
+from decon_core.names import lineage_names
+from decon_core.regions import LEVELS
+from decon_core.tree_layout import is_timed
+from decon_flows.options import validated
+from decon_storage.outputs import format_of
+from decon_storage.results import Result
+from decon_storage.runs import find_run
+from decon_storage.store import Store
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+_STATUS_NOTES = {
+    "all_zero": " (not detected)",
+    "not_converged": " (not converged)",
+    "failed": " (failed)",
+}
+
+
+def plot(
+    results: str | os.PathLike[str],
+    gene: str,
+    *,
+    measured: "DataFrame | Series | str | os.PathLike[str] | None" = None,
+    **options: Any,
+) -> Figure:
+    """Draw a gene, and save the figure if `out` is given.
+
+    Parameters
+    ----------
+    results
+        The folder or URL that a run was written to.
+    gene
+        A name or id, in any letter case.
+    measured
+        A pattern to draw too: a Series by cell, or a table of genes and cells either way round.
+    **options
+        The options of `decon plot`.
+    """
+    chosen = validated(PlotOptions, options)
+    if chosen.out is not None:
+        format_of(chosen.out, FORMATS)
+    run = find_run(Store.open(results), chosen.run)
+    shown = [
+        Result.of(run, condition, method)
+        for condition in chosen.condition or run.plan["estimates"]
+        for method in chosen.method or [None]
+    ]
+    first, anatomy = shown[0], shown[0].anatomy
+    row = first.gene_index.one(gene)
+    patterns = [_pattern(result, row) for result in shown]
+    if measured is not None:
+        from decon_storage.measured import read_measured  # pandas is slow to import
+
+        values = read_measured(measured, [first.genes[row], first.gene_names[row]], anatomy.cells)
+        match = patterns[0].levels["cell"].mean if first.units else None
+        patterns.insert(0, measured_pattern(anatomy, values, match))
+    root = 0 if chosen.lineage is None else _root(anatomy, chosen.lineage)
+    scene = Scene(first.gene_names[row], first.units, anatomy, patterns, root, chosen.log)
+    figure = _figure(scene, first, chosen)
+    if chosen.out is not None:
+        save(figure, chosen.out)
+    return figure
+
+
+def _root(anatomy: Anatomy, name: str) -> int:
+    """A terminal cell is shown with its sister."""
+    node = lineage_names(anatomy).one(name)
+    assert anatomy.tree is not None
+    return max(anatomy.tree.parent[node], 0) if anatomy.tree.is_terminal[node] else node
+
+
+def _pattern(result: Result, row: int) -> Pattern:
+    label = ", ".join(filter(None, [result.condition, result.method]))
+    levels = {level: result.level(np.array([row]), level)[0] for level in LEVELS}
+    return Pattern(label + _STATUS_NOTES.get(result.status_names[row], ""), levels)
+
+
+def _figure(scene: Scene, result: Result, chosen: PlotOptions) -> Figure:
+    kind = chosen.kind or ("cells" if scene.anatomy.tree is None else "tree")
+    if kind == "cells":
+        return cells_figure(scene)
+    if kind == "resolution":
+        return resolution_figure(scene, result.outline.design.matrix)
+    if kind == "tissues":
+        if scene.root:
+            raise InputError("Tissues span lineages. Leave out --lineage.")
+        result.labels("tissue")
+        return tissues_figure(scene)
+    result.labels("lineage")
+    if kind == "lineages":
+        return lineages_figure(scene)
+    timed = is_timed(scene.tree)
+    if chosen.axis == "time" and not timed:
+        raise InputError("This lineage lacks birth or division times. Use --axis generation.")
+    return tree_figure(scene, chosen.level, timed and chosen.axis != "generation", chosen.sd)

@@ -1,0 +1,138 @@
+"""Ranked tables of enrichment, for `decon top` and the report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pandas import DataFrame
+
+from decon_core.anatomy import Anatomy
+from decon_core.arrays import Bools, Ints
+from decon_core.enrichment import Z95, compare
+from decon_core.regions import Level, others, whole_lineages
+from decon_core.resolution import indistinguishable
+from decon_storage.results import Result
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """Cells to look in. `terminal` ones, such as a tissue, are compared with terminal cells."""
+
+    cells: Bools
+    terminal: bool = False
+
+
+def lineage_target(anatomy: Anatomy, node: int) -> Target:
+    cells = np.zeros(len(anatomy), dtype=bool)
+    cells[anatomy.lineage_start[node] : anatomy.lineage_stop[node]] = True
+    return Target(cells)
+
+
+@dataclass(frozen=True)
+class Question:
+    """What is higher in a result's target cells than in its others, or than in `versus`."""
+
+    result: Result
+    fdr: float
+    min_fold: float = 1.0
+    versus: Result | None = None
+
+    def genes_in(self, targets: Sequence[Target]) -> list[DataFrame]:
+        """For each target, every gene in order."""
+        result = self.result
+        here, there = self._sides(targets)
+        genes = {"gene": result.genes, "gene_name": result.gene_names}
+        return [
+            self._ranked(genes, here[:, i], there[:, i], self._testable, status=result.status_names)
+            for i in range(len(targets))
+        ]
+
+    def lineages_of(self, gene: int) -> DataFrame:
+        """Every lineage in order. `overlaps` names a better enriched one above or below it."""
+        anatomy, tree = self.result.anatomy, self.result.anatomy.tree
+        if tree is None:
+            targets = [Target(np.arange(len(anatomy)) == cell) for cell in range(len(anatomy))]
+            labels: dict[str, Any] = {"cell": anatomy.cells}
+        else:
+            targets = [lineage_target(anatomy, node) for node in range(len(tree))]
+            sizes = anatomy.lineage_stop - anatomy.lineage_start
+            labels = {"lineage": tree.names, "terminal_name": tree.terminal_name, "cells": sizes}
+        here, there = self._sides(targets, np.array([gene]))
+        table = self._ranked(labels, here[0], there[0], self._testable[gene])
+        if tree is not None:
+            table["overlaps"] = _overlaps(anatomy, table)
+        return table
+
+    @property
+    def _testable(self) -> Bools:
+        if self.versus is None:
+            return self.result.testable
+        return self.result.testable & (self.versus.testable | self.versus.undetected)
+
+    def _sides(self, targets: Sequence[Target], genes: Ints | None = None) -> tuple[Level, Level]:
+        result, versus, inside = self.result, self.versus, [target.cells for target in targets]
+        if versus is not None:
+            return result.averages(inside, genes), versus.averages(inside, genes)
+        outside = [others(result.anatomy, target.cells, target.terminal) for target in targets]
+        both = result.averages(inside + outside, genes)  # one pass over the store
+        return both[:, : len(targets)], both[:, len(targets) :]
+
+    def _ranked(
+        self, labels: dict[str, Any], here: Level, there: Level, testable: Bools, **last: Any
+    ) -> DataFrame:
+        found = compare(here, there, testable, self.fdr, self.min_fold, self.versus is not None)
+        low, high = here.interval(Z95)
+        columns = {
+            "mean": here.mean,
+            "low": low,
+            "high": high,
+            "other_mean": there.mean,
+            "fold": found.fold,
+            "fold_low": found.fold_low,
+            "fold_high": found.fold_high,
+            "q_value": found.q_value,
+            "enriched": found.enriched,
+        }
+        return DataFrame(labels | columns | last).take(found.order).reset_index(drop=True)
+
+
+def _overlaps(anatomy: Anatomy, table: DataFrame) -> list[str]:
+    assert anatomy.tree is not None
+    owner = np.full(len(anatomy), len(table))  # the best row that holds each cell
+    overlaps = [""] * len(table)
+    for row, name in enumerate(table["lineage"][table["enriched"]]):
+        cells = lineage_target(anatomy, anatomy.tree.position[name]).cells
+        if (better := owner[cells].min()) < row:
+            overlaps[row] = table["lineage"][better]
+        else:
+            owner[cells] = row
+    return overlaps
+
+
+def unresolved_groups(result: Result, cells: Bools) -> list[dict[str, list[str]]]:
+    """The groups that the sort cannot tell apart and that reach into the cells, largest first.
+
+    Each lists its `cells` among these, the same in short as `lineages` and `single_cells`, and
+    its members `elsewhere`.
+    """
+    anatomy, seen = result.anatomy, result.outline.seen
+    names = np.array(anatomy.cells, dtype=object)
+    groups = []
+    for members in indistinguishable(result.membership):
+        members = members[seen[members]]
+        if len(members) < 2 or not cells[members].any():
+            continue
+        inside = cells & np.isin(np.arange(len(anatomy)), members)
+        lineages, single = whole_lineages(anatomy, inside)
+        alone = anatomy.group_sizes[lineages] == 1
+        single = np.union1d(single, anatomy.lineage_start[lineages[alone]])
+        groups.append(
+            {
+                "cells": names[inside].tolist(),
+                "lineages": [anatomy.lineages[node] for node in lineages[~alone]],
+                "single_cells": names[single].tolist(),
+                "elsewhere": names[members[~cells[members]]].tolist(),
+            }
+        )
+    return sorted(groups, key=lambda group: -len(group["cells"]))

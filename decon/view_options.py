@@ -1,0 +1,115 @@
+"""The options of plot, top, report and export. Light to import, like every group of options."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from decon_core.settings import Options
+
+Several = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)
+]
+
+
+class _OneRun(Options):
+    run: int | str = "latest"
+    """latest, or a number that `decon status` lists."""
+
+
+class _OneResult(_OneRun):
+    method: str | None = None
+    """The method to read; by default the run's best, which has variances if any has."""
+
+    condition: str | None = None
+    """The condition to read, if the run has several."""
+
+
+class _Cells(Options):
+    lineage: Several = ()
+    """A cell with all its descendants, such as E. Repeat it for several."""
+
+    tissue: Several = ()
+    """A tissue's terminal cells, such as intestine. Repeat it for several."""
+
+    cell: Several = ()
+    """One cell, by lineage name or terminal name, such as ASEL. Repeat it for several."""
+
+
+class TopOptions(_OneResult, _Cells):
+    gene: str | None = None
+    """Ask the reverse: the sublineages in which this gene is enriched."""
+
+    versus: str | None = None
+    """Compare with the same cells in this condition, in place of the other cells."""
+
+    fdr: float = Field(default=0.05, gt=0, lt=1)
+    """The false discovery rate among the rows marked as enriched."""
+
+    min_fold: float = Field(default=1, ge=1)
+    """Count as enriched only what is confidently more than this many times higher."""
+
+    limit: int | None = Field(default=None, ge=1)
+    """Keep only the first rows. Without it 20 are printed, and all are written or returned."""
+
+    out: str | None = None
+    """Write the ranking to this .csv, .tsv, .xlsx or .parquet file."""
+
+
+class PlotOptions(_OneRun):
+    out: str | None = None
+    """A .png, .svg or .pdf file. The command's default is the gene's name, as PNG."""
+
+    kind: Literal["tree", "cells", "lineages", "tissues", "resolution"] | None = None
+    """The tree (the default, if there is one), intervals, or the resolution matrix."""
+
+    lineage: str | None = None
+    """Draw only this cell and its descendants."""
+
+    method: Several = ()
+    """The method to draw; by default the run's best. Repeat it to compare methods."""
+
+    condition: Several = ()
+    """The condition to draw; by default every one. Repeat it for several."""
+
+    measured: str | None = None
+    """A table of genes by cells, or cells by genes, with a measured pattern to draw too."""
+
+    level: Literal["cell", "lineage"] = "cell"
+    """Colour each branch by its own cell, or by the average over it and its descendants."""
+
+    sd: bool = False
+    """Add a tree coloured by the standard deviation."""
+
+    axis: Literal["time", "generation"] | None = None
+    """What runs down the tree; by default time, if the lineage has times."""
+
+    log: bool = False
+    """Use a logarithmic scale of expression."""
+
+
+class ReportOptions(_OneRun):
+    out: str | None = None
+    """The .html file to write; by default reports/<run>/index.html in the results folder."""
+
+    method: Several = ()
+    """The method to show; by default the run's best. Repeat it for several."""
+
+    fdr: float = Field(default=0.05, gt=0, lt=1)
+    """The false discovery rate of the lists of enriched genes."""
+
+
+class ExportOptions(_OneResult, _Cells):
+    out: str
+    """The .h5ad, .parquet, .csv, .csv.gz, .tsv, .tsv.gz or .xlsx file to write."""
+
+    gene: Several = ()
+    """A gene's name or id; by default every gene. Repeat it for several."""
+
+    gene_list: str | None = None
+    """A file of genes, one on each line."""
+
+    level: Literal["cell", "lineage", "tissue"] = "cell"
+    """Write cells, or the averages over lineages or tissues."""
+
+    wide: bool = False
+    """For Parquet, CSV and TSV: means alone, with a row for each gene and a column for each cell."""

@@ -1,0 +1,1 @@
+"""Results in the formats of other tools, written a block of genes at a time."""
