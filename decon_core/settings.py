@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
+FEWEST_DRAWS = 128  # in each mcmc chain, before convergence is first judged
+
 
 class Options(BaseModel):
     """A group of options, each with one name as flag, keyword and `decon.toml` key."""
@@ -19,3 +21,21 @@ class MethodOptions(Options):
 
     offset: float | None = Field(default=None, ge=0)
     """Share of a gene's largest total added to each cell: 0.001 for ep, 0 for mcmc."""
+
+    chains: int | None = Field(default=None, ge=2, le=64)
+    """mcmc: chains for each gene (4)."""
+
+    median_ess: float | None = Field(default=None, gt=0)
+    """mcmc: effective sample size to reach in a gene's median cell (400)."""
+
+    min_ess: float | None = Field(default=None, gt=0)
+    """mcmc: effective sample size to reach in a gene's worst cell (100)."""
+
+    max_rhat: float | None = Field(default=None, gt=1)
+    """mcmc: split R-hat to get under in every cell (1.05)."""
+
+    max_draws: int | None = Field(default=None, ge=FEWEST_DRAWS)
+    """mcmc: draws in each chain after which a gene is flagged as not converged (8192)."""
+
+    keep_draws: int | None = Field(default=None, ge=0)
+    """mcmc: thinned draws to keep from each chain (0)."""
