@@ -89,7 +89,7 @@ class Embryo:
         tree = self.tree
         nodes = np.arange(len(tree))
         sizes = tree.stop - nodes
-        odds = np.where(sizes <= max(len(tree) // 3, 1), sizes**1.2, 0)
+        odds = np.where(sizes <= max(len(tree) // 3, 1), sizes**0.9, 0)
         founder = rng.choice(len(tree), count, p=odds / odds.sum())
         mirrored = (tree.partner[founder] >= 0) & (rng.random(count) < 0.8)
         level = np.zeros((len(tree), count))

@@ -24,12 +24,6 @@ def lost_cells(matrix: Floats, anatomy: Anatomy, share: float, rng: np.random.Ge
     return matrix * ~_random_sublineages(anatomy, 1, round(share * len(anatomy)), rng)
 
 
-def missorted(matrix: Floats, rate: float) -> Floats:
-    """The sort matrix when each cell falls on the wrong side of a gate with this probability."""
-    gated = (matrix < 1).any(axis=1, keepdims=True)
-    return np.where(gated, matrix + rate * (1 - 2 * matrix), matrix)
-
-
 def noisy(
     totals: Floats, spread: float, rng: np.random.Generator, model: str = "lognormal"
 ) -> Floats:

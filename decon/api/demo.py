@@ -1,0 +1,57 @@
+"""`decon.demo`: the whole product on simulated data, scored against their truth."""
+
+import os
+
+import fsspec
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from decon.api.open_result import open_result
+from decon.api.run import run
+from decon.api.simulate import simulate
+from decon_core import scores
+from decon_core.arrays import Floats
+from decon_flows.monitor import Monitor
+from decon_storage.simulated import CONFIG, TRUTH
+
+GENES, FRACTIONS, NOISE = 100, 30, 0.2
+_METHODS = ("informed", "ep", "constrained-cov", "constrained", "pinv")
+
+
+def demo(
+    out: str | os.PathLike[str] = "demo-results",
+    *,
+    prefect: bool = False,
+    seed: int = 0,
+    monitor: Monitor | None = None,
+) -> pd.DataFrame:
+    """Simulate a sort of the worm embryo, run it into `out`, and score each method.
+
+    The simulated inputs and their truth stay in `out`/inputs.
+
+    Returns
+    -------
+    For each method, the means over genes of Pearson's r with the truth, of the AUC for cells
+    above the gene's average, and of the share of cells within 2 sd of their estimates.
+    """
+    inputs = simulate(
+        f"{os.fspath(out)}/inputs", genes=GENES, fractions=FRACTIONS, noise=NOISE, seed=seed
+    )
+    run(config=f"{inputs}/{CONFIG}", out=out, method=_METHODS, prefect=prefect, monitor=monitor)
+    result = open_result(out)
+    with fsspec.open(f"{inputs}/{TRUTH}", expand=False) as file:
+        truth = pd.read_parquet(file).set_index("gene")
+    levels = truth.loc[result["gene"].values, result["cell"].values].to_numpy(float)
+    accuracy = {name: _accuracy(levels, result.sel(estimator=name)) for name in _METHODS}
+    return pd.DataFrame.from_dict(accuracy, orient="index").rename_axis("method")
+
+
+def _accuracy(truth: Floats, estimate: xr.Dataset) -> dict[str, float]:
+    mean, variance = estimate["cell_mean"].values, estimate["cell_variance"].values
+    on = truth > truth.mean(axis=1, keepdims=True)
+    return {
+        "correlation": float(np.mean(scores.correlation(truth, mean))),
+        "auc": float(np.mean(scores.auc(on, mean))),
+        "coverage": float(np.mean(scores.coverage(scores.z_scores(truth, mean, variance)))),
+    }

@@ -1,0 +1,1 @@
+"""Before any cell is sorted: designs, and simulated experiments."""
