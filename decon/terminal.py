@@ -27,11 +27,11 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for column in table.columns:
         column.overflow = "fold"
     for row in rows:
-        table.add_row(*map(_cell, row))
+        table.add_row(*map(formatted, row))
     _console().print(table)
 
 
-def _cell(value: object) -> str:
+def formatted(value: object) -> str:
     if value is None or value != value:
         return "-"
     if isinstance(value, float):

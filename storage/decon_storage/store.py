@@ -138,20 +138,15 @@ class Store:
 
     def write(self, key: str, data: bytes, *, replace: bool = True) -> None:
         """Without `replace`, the first of several writers wins and the others change nothing."""
-        if not self.is_local:
-            with suppress(FileExistsError):
+        try:
+            if self.is_local:
+                _write_atomically(Path(self._root, key), data, replace)
+            else:
                 mode = "overwrite" if replace else "create"
                 self._filesystem.pipe_file(f"{self._root}/{key}", data, mode=mode)
-            return
-        path = Path(self._root, key)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f"{path.name}.{uuid.uuid4().hex}.partial")
-        try:
-            partial.write_bytes(data)
-            with suppress(FileExistsError):
-                (os.replace if replace else os.link)(partial, path)
-        finally:
-            partial.unlink(missing_ok=True)
+        except OSError:  # each S3 server words a lost race in its own way
+            if replace or not self.exists(key):
+                raise
 
     def read_document(self, key: str) -> Document:
         with suppress(ValueError, AttributeError, TypeError):
@@ -202,6 +197,16 @@ class Store:
                 return read(key)
         write(key, make(), replace=present)
         return read(key)
+
+
+def _write_atomically(path: Path, data: bytes, replace: bool) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{path.name}.{uuid.uuid4().hex}.partial")
+    try:
+        partial.write_bytes(data)
+        (os.replace if replace else os.link)(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def is_sound(read: Callable[..., object], *arguments: object) -> bool:
