@@ -1,6 +1,6 @@
 """Gates picked one at a time, each the best addition to those before it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -49,9 +49,12 @@ class Candidates:
 
 
 def greedy(
-    criterion: Criterion, candidates: Candidates, start: Floats
+    criterion: Criterion, candidates: Candidates, start: Floats, barred: Collection[str] = ()
 ) -> Iterator[tuple[Gate, Floats]]:
-    """Gates and their rows, best first, to follow the rows of `start` until none is left."""
+    """Gates and their rows, best first, to follow the rows of `start` until none is left.
+
+    `barred` are names of rows, which a lab's own version of a gate may already have taken.
+    """
     taken = list(start)
     for row in taken:
         criterion.add(row)
@@ -63,7 +66,8 @@ def greedy(
             pairs, pair_rows = candidates.paired(list(leaders)[:_ANCHORS])
             gates, rows = gates + pairs, np.vstack([rows, pair_rows])
             scores = np.concatenate([scores, criterion.scores(pair_rows)])
-        fresh = (index for index in _best_first(scores) if _is_new(rows[index], taken))
+        allowed = (index for index in _best_first(scores) if row_name(gates[index]) not in barred)
+        fresh = (index for index in allowed if _is_new(rows[index], taken))
         if (best := next(fresh, None)) is None:
             return
         taken.append(rows[best].copy())

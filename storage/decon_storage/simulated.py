@@ -11,6 +11,7 @@ from pandas import DataFrame
 from decon_core.arrays import Floats
 from decon_core.errors import InputError, listed
 from decon_storage.exports.tables import write_parts, write_table
+from decon_storage.files import shown
 from decon_storage.outputs import format_of, staged
 from decon_storage.store import Store
 
@@ -18,6 +19,14 @@ MATRIX_FORMATS = ("tsv", "tsv.gz", "csv", "csv.gz")
 CONFIG, TRUTH = "decon.toml", "truth.parquet"
 TABLES = {name: f"{name}.tsv" for name in ("fractions", "sort_matrix", "samples", "atlas")}
 _SIGNATURE = "# Written by decon simulate."
+
+
+def check_matrix_target(out: str, inputs: Iterable[str | None]) -> None:
+    """Refuse a name that no table can have, or that would replace one of the command's inputs."""
+    format_of(out, MATRIX_FORMATS)
+    target, *others = (os.path.realpath(os.path.expanduser(p)) for p in (out, *inputs) if p)
+    if target in others:
+        raise InputError(f"{shown(out)} is one of the inputs. Choose another --out.")
 
 
 def write_matrix(

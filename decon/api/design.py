@@ -1,0 +1,38 @@
+"""`decon.design`: which fractions to sort."""
+
+import os
+from typing import Any
+
+from pandas import DataFrame
+from threadpoolctl import threadpool_limits
+
+from decon_flows.monitor import Monitor
+from decon_flows.planning import design as flow
+from decon_flows.planning.material import options_and_sources
+from decon_flows.planning.options import DesignOptions
+
+
+def design(
+    atlas: DataFrame | str | os.PathLike[str] | None = None,
+    *,
+    monitor: Monitor | None = None,
+    **options: Any,
+) -> flow.ChosenDesign:
+    """Pick gates one at a time, and write their sort matrix if `out` is given.
+
+    Parameters
+    ----------
+    atlas
+        Cells × reporters, imaged intensity, with gaps where cells were not traced.
+    monitor
+        Told of notes on the inputs.
+    **options
+        The options of `decon design`, such as `fractions`. Tables may be DataFrames.
+
+    Returns
+    -------
+    The tables `sort_matrix`, `accuracy` and `groups`.
+    """
+    chosen, sources = options_and_sources(DesignOptions, {"atlas": atlas, **options})
+    with threadpool_limits(1):  # so that near ties fall the same way on any number of cores
+        return flow.design(chosen, sources, monitor or Monitor())

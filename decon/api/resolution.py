@@ -1,0 +1,51 @@
+"""`decon.resolution`: how a design blurs cells together."""
+
+import os
+from typing import Any
+
+from pandas import DataFrame
+
+from decon_core.errors import InputError, suggestion
+from decon_core.resolution import resolution_matrix
+from decon_flows.planning.design import CELLS
+from decon_flows.planning.material import options_and_sources, read_expression
+from decon_flows.planning.options import ResolutionOptions
+from decon_storage.inputs.names import positions
+from decon_storage.inputs.sort_matrices import read_sort_matrix
+from decon_storage.simulated import check_matrix_target, write_matrix
+
+
+def resolution(sort_matrix: DataFrame | str | os.PathLike[str], **options: Any) -> DataFrame:
+    """The resolution matrix `A⁺A`, written to `out` if that is given.
+
+    Entry (i, j) is how much of cell j's expression the pseudoinverse credits to cell i. With
+    `expression` and `gene`, each column is multiplied by the gene's level in that cell.
+
+    Parameters
+    ----------
+    sort_matrix
+        Fractions × cells, in [0, 1].
+    **options
+        The options of `decon resolution`. Tables may be DataFrames.
+    """
+    given = {"sort_matrix": sort_matrix, **options}
+    chosen, source_of = options_and_sources(ResolutionOptions, given)
+    if (chosen.expression is None) != (chosen.gene is None):
+        raise InputError("To weight by a gene's expression, give both --expression and --gene.")
+    if chosen.out is not None:
+        check_matrix_target(chosen.out, [chosen.sort_matrix, chosen.lineage, chosen.expression])
+    matrix_source, levels = source_of("sort_matrix"), None
+    assert matrix_source is not None
+    sort = read_sort_matrix(matrix_source, source_of("lineage"))
+    cells = sort.anatomy.cells
+    CELLS.check(len(cells), sort.source.label)
+    if chosen.gene is not None and (source := source_of("expression")):
+        table = read_expression(source, sort.anatomy)
+        if (row := positions([chosen.gene], table.rows)[0]) < 0:
+            hint = suggestion(chosen.gene, table.rows) or " Check its spelling."
+            raise source.error(f"there is no gene {chosen.gene!r}.{hint}")
+        levels = table.values[row]
+    matrix = resolution_matrix(sort.membership, levels)
+    if chosen.out is not None:
+        write_matrix(chosen.out, "cell", cells, cells, matrix.astype("f4"))
+    return DataFrame(matrix, list(cells), list(cells))

@@ -1,0 +1,46 @@
+"""`decon design`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import decon
+from decon.commands.flags import FLAGS, given
+from decon.terminal import TerminalMonitor, print_table
+from decon_flows.planning.options import DesignOptions
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_GROUPS_SHOWN, _PARTS_SHOWN = 10, 6
+
+
+def command(*, options: Annotated[DesignOptions | None, FLAGS] = None) -> None:
+    """Choose the fractions to sort.
+
+    Prints the accuracy to expect after each fraction, and the cells that stay blurred together.
+    """
+    with TerminalMonitor() as monitor:
+        chosen = decon.design(monitor=monitor, **given(options))
+    print_table(
+        ["fractions", "added", "cells", "expected r", "expected error"],
+        chosen.accuracy.round({"cells": 0}).itertuples(),
+    )
+    _print_groups(chosen.groups)
+    if options and options.out:
+        from decon_storage.files import shown
+
+        print(f"Wrote {shown(options.out)}")
+
+
+def _print_groups(groups: "DataFrame") -> None:
+    if groups.empty:
+        print("Every cell differs from every other in some gate.")
+        return
+    print(
+        f"No gate tells apart the cells within each of {len(groups):,} groups, which hold "
+        f"{groups['size'].sum():,} cells. The largest (* is a cell with all its descendants):"
+    )
+    rows = []
+    for size, parts in zip(groups["size"][:_GROUPS_SHOWN], groups["parts"], strict=False):
+        more = len(parts) - _PARTS_SHOWN
+        rows.append([size, " ".join(parts[:_PARTS_SHOWN]) + f" and {more} more" * (more > 0)])
+    print_table(["cells", "made up of"], rows)
