@@ -1,0 +1,1 @@
+"""Speed measurements. Each module has a `run` that yields rows, and can be run alone."""
