@@ -11,7 +11,7 @@ from decon_core.measurement import Sorting, per_million, with_purity
 from decon_core.problem import Design, Problem
 from decon_core.shares import Share, ShareEvidence, rna_content, well_measured
 
-_MOST_GENES = 20_000
+_MOST_GENES = 50_000
 _WHOLE_TABLE = 1000  # genes, among which the weakest is likely to have had one read
 
 
@@ -67,6 +67,7 @@ def calibrate(
     per_unit = matrix.sum(axis=1) if relative else np.ones(len(matrix))
     membership = sorting.membership * (weights > 0)
     exact = variation == 0
+    read_size = noise.read_size
     problem = Problem(
         Design(matrix, anatomy, None if exact else replace(noise, read_size=read_size * per_unit)),
         sorting.samples,

@@ -24,6 +24,11 @@ class Gate:
     terms: tuple[tuple[str, bool], ...] = ()
 
     @classmethod
+    def of(cls, reporter: str) -> "Gate":
+        """The cells in which one reporter is on."""
+        return cls(((reporter, True),))
+
+    @classmethod
     def parse(cls, text: str) -> "Gate":
         """Read `all`, `pha-4+`, `pha-4 (-)` or `ceh-6+ hlh-16-`."""
         text = " ".join(text.translate(_MINUS).split())

@@ -143,7 +143,8 @@ def per_million(counts: Floats) -> tuple[Floats, Floats]:
     known = ~np.isnan(counts)
     libraries = observed = np.nansum(counts, axis=0)
     if not known.all():
-        for _ in range(20):
-            usual = np.nansum(counts, axis=1) / np.maximum(known @ libraries, 1e-300)
-            libraries = observed + libraries * (usual @ ~known)
+        reads, known = np.nansum(counts, axis=1), known.astype(float)
+        for _ in range(50):
+            usual = reads / np.maximum(known @ libraries, 1e-300)
+            libraries = observed * usual.sum() / (usual @ known)
     return counts * (1e6 / libraries), libraries

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from decon_flows.options import ClusterOptions
-from decon_storage.inputs.options import _ANY_CASE as ANY_CASE
+from decon_storage.inputs.options import ANY_CASE as ANY_CASE
 from decon_storage.mixtures.options import ReadingOptions
 
 

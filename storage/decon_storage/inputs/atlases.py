@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from pandas import DataFrame
 
-from decon_core.arrays import Bools, Floats
-from decon_core.atlas import fill_from_ancestors
+from decon_core.arrays import Bools, Floats, Ints
+from decon_core.atlas import fill_from_ancestors, on_off
 from decon_core.errors import listed
 from decon_core.tree import Tree
 from decon_storage import limits
@@ -25,7 +25,8 @@ class Atlas:
     """Cells × reporters with no gaps; `traced` marks the values that were imaged.
 
     With a tree, the cells are in its order: all that descend from the imaged cells' last common
-    ancestor. `notes` report the names that were left out.
+    ancestor, or the terminal ones among them if no other kind was imaged.
+    `notes` report the names that were left out.
     """
 
     source: Source
@@ -48,6 +49,11 @@ class Atlas:
             )
             thresholds[found] = given.values[:, 0]
         return thresholds
+
+    def unlit(self, thresholds: Floats) -> list[str]:
+        """The reporters that are off in every cell."""
+        brightest = on_off(self.intensity.max(axis=0), thresholds)
+        return [name for name, on in zip(self.reporters, brightest, strict=True) if on < 0.01]
 
 
 def read_atlas(
@@ -91,10 +97,18 @@ def atlas_of(imaged: Matrix, tree: Tree | None, cells: Sequence[str] | None = No
     intensity = np.full((len(names), len(order)), np.nan)
     intensity[found[known]] = imaged.values[np.ix_(known, order)]
     if cells is None and tree is not None:
-        root = tree.position[tree.spanning(found[known]).names[0]]
-        cells = names[root : tree.stop[root]]
+        cells = _sorted_cells(tree, found[known])
+        limits.CELLS.check(len(cells), source.label)
     cells = tuple(cells or names)
     kept = positions(cells, names)
     reporters = tuple(imaged.columns[column] for column in order)
     filled = fill_from_ancestors(intensity, tree)[kept]
     return Atlas(source, cells, reporters, filled, ~np.isnan(intensity[kept]), tree, notes)
+
+
+def _sorted_cells(tree: Tree, imaged: Ints) -> list[str]:
+    root = tree.position[tree.spanning(imaged).names[0]]
+    nodes = np.arange(root, tree.stop[root])
+    if tree.is_terminal[imaged].all():
+        nodes = nodes[tree.is_terminal[nodes]]
+    return [tree.names[node] for node in nodes]

@@ -59,7 +59,7 @@ def read_experiment(options: InputOptions, tables: Mapping[str, DataFrame] = {})
     plan = read_plan(source_of, options.threshold)
     weights = plan.weights(source_of("cell_weights"), relative=options.units != "totals")
     sources = _data_sources(options, tables, hashes)
-    data, more = read_expression(sources, plan.sheet, options, source_of("transcript_genes"))
+    data, more = read_expression(sources, plan, options, source_of("transcript_genes"))
     notes = plan.notes + more
     calibrations = {}
     for condition in sorted(set(plan.sheet.condition)):

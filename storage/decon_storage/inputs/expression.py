@@ -18,7 +18,9 @@ from decon_storage.inputs.genes import (
 from decon_storage.inputs.matrices import Matrix
 from decon_storage.inputs.names import folded, positions
 from decon_storage.inputs.options import InputOptions
+from decon_storage.inputs.plans import SortPlan
 from decon_storage.inputs.sheets import Sheet
+from decon_storage.inputs.sort_matrices import TRANSPOSED
 from decon_storage.inputs.sources import Source
 
 _LOG_CEILING = 25  # log2 of more reads than one gene ever has
@@ -37,9 +39,10 @@ class _Found:
 
 
 def read_expression(
-    sources: list[Source], sheet: Sheet, options: InputOptions, transcripts: Source | None
+    sources: list[Source], plan: SortPlan, options: InputOptions, transcripts: Source | None
 ) -> tuple[Matrix, list[str]]:
     """Genes × the sheet's samples, and notes. Files that give no sample leave no hash."""
+    sheet = plan.sheet
     notes: list[str] = []
     failures: list[InputError] = []
     found, unused = [], []
@@ -67,6 +70,8 @@ def read_expression(
             notes.append(f"{source.label}: unused columns: {listed(others, 50)}.")
         elif others:
             notes.append(f"{source.label}: unused, as no sample is called {listed(others)}.")
+    if not found and unused and (positions(unused, plan.anatomy.cells) >= 0).mean() > 0.5:
+        raise sheet.source.error(TRANSPOSED)
     _check_complete(found, unused, failures, sources, sheet)
     matrix = _joined(found, sheet.samples, notes)
     if transcripts:

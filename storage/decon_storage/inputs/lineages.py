@@ -9,7 +9,7 @@ from decon_core.errors import InputError
 from decon_core.sulston import sulston_tree
 from decon_core.tree import Node, Tree
 from decon_storage import limits
-from decon_storage.inputs.names import positions
+from decon_storage.inputs.names import folded, positions
 from decon_storage.inputs.sources import Source, source_of
 from decon_storage.inputs.tables import Table, read_table
 
@@ -82,8 +82,8 @@ def _table_nodes(table: Table) -> list[Node]:
 
 
 def _respelt(given: list[str], names: list[str]) -> list[str]:
-    found = positions(given, names)
-    return [names[at] if at >= 0 else name for name, at in zip(given, found, strict=True)]
+    spelling = {folded(name): name for name in names} | {name: name for name in names}
+    return [spelling.get(name) or spelling.get(folded(name), name) for name in given]
 
 
 def _newick_nodes(source: Source, text: str) -> list[Node]:

@@ -41,6 +41,27 @@ def parse_numbers(blocks: Callable[[], Iterable[pa.Array]], count: int) -> Float
     return values
 
 
+def ambiguity(mark: str) -> str:
+    return (
+        f"could hold a decimal {mark} or a thousands separator. Save the table as xlsx, or with "
+        "tabs, decimal points and no thousands separator."
+    )
+
+
+def doubtful_point(blocks: Iterable[pa.Array]) -> int | None:
+    """The position of a value like 1.234, if all others are like it or whole and under 1000."""
+    first, whole = None, False
+    for where, block in _placed(blocks):
+        grouped = pc.match_substring_regex(block, r"^[1-9]\d{0,2}\.\d{3}$")
+        small = pc.match_substring_regex(block, r"^\d{1,3}$").true_count
+        if grouped.true_count + small + _is_missing(block).true_count < len(block):
+            return None
+        whole |= small > 0
+        if first is None and grouped.true_count:
+            first = where.start + pc.index(grouped, True).as_py()
+    return first if whole else None
+
+
 def _placed(blocks: Iterable[pa.Array]) -> Iterator[tuple[slice, pa.Array]]:
     start = 0
     for block in blocks:
@@ -81,11 +102,7 @@ def _decimal_mark(blocks: Callable[[], Iterable[pa.Array]]) -> str:
                 pc.match_substring_regex(block, _EITHER), pc.match_substring(block, ",")
             )
             if unclear.true_count:
-                raise NumberError(
-                    where.start + pc.index(unclear, True).as_py(),
-                    "could hold a decimal comma or a thousands separator. Save the numbers with "
-                    "a decimal point and no thousands separator.",
-                )
+                raise NumberError(where.start + pc.index(unclear, True).as_py(), ambiguity("comma"))
     return max(fitting, key=fitting.__getitem__)
 
 

@@ -11,7 +11,11 @@ def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-_ANY_CASE = BeforeValidator(_lower)
+def several(value: Any) -> Any:
+    return (value,) if isinstance(value, str) else value
+
+
+ANY_CASE = BeforeValidator(_lower)
 
 
 class GateOptions(Options):
@@ -26,6 +30,9 @@ class GateOptions(Options):
     lineage: str | None = None
     """Table (cell, parent) or Newick file, or none. Worm cell names get the built-in lineage."""
 
+    purity_of: Annotated[Literal["auto", "sample", "cell"], ANY_CASE] = "auto"
+    """Purity is the gate's share of a sample, or each cell's chance to be sorted rightly."""
+
     threshold: float = Field(default=2000, gt=0)
     """Intensity at which a cell is as likely on as off."""
 
@@ -33,11 +40,25 @@ class GateOptions(Options):
     """Table of reporters with thresholds of their own."""
 
 
+class SortMatrixOptions(GateOptions):
+    reporters: str | None = None
+    """Table of imaging files and their reporters, where the files' names do not tell them."""
+
+    gate: Annotated[tuple[str, ...], BeforeValidator(several)] = ()
+    """A gate to write a row for, in place of samples. By default: all, and each reporter."""
+
+    out: str | None = None
+    """File for the sort matrix: .tsv, .csv or .xlsx."""
+
+    atlas_out: str | None = None
+    """File for the atlas, with gaps where cells were not traced."""
+
+
 class InputOptions(GateOptions):
     fractions: tuple[str, ...] = ()
     """Tables of genes by samples, or one file for each sample: paths, globs or URLs."""
 
-    units: Annotated[Literal["totals", "counts", "cpm", "tpm"] | None, _ANY_CASE] = None
+    units: Annotated[Literal["totals", "counts", "cpm", "tpm"] | None, ANY_CASE] = None
     """What the values are; totals are sums over a fraction's cells. Required."""
 
     sort_matrix: str | None = None
@@ -52,10 +73,7 @@ class InputOptions(GateOptions):
     noise: float | str = "auto"
     """auto, a coefficient of variation such as 0.2, or 0 for exact data."""
 
-    purity_of: Annotated[Literal["auto", "sample", "cell"], _ANY_CASE] = "auto"
-    """Purity is the gate's share of a sample, or each cell's chance to be sorted rightly."""
-
-    strand: Annotated[Literal["unstranded", "forward", "reverse"] | None, _ANY_CASE] = None
+    strand: Annotated[Literal["unstranded", "forward", "reverse"] | None, ANY_CASE] = None
     """The column to take from STAR's gene counts."""
 
     transcript_genes: str | None = None

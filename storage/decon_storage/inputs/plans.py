@@ -9,6 +9,7 @@ from decon_core.anatomy import Anatomy
 from decon_core.arrays import Floats, Ints
 from decon_core.atlas import on_off
 from decon_core.errors import InputError, listed
+from decon_core.gates import Gate
 from decon_core.measurement import Sorting, lifetimes
 from decon_core.tree import Tree
 from decon_storage.inputs.atlases import Atlas, atlas_of, read_atlas, read_intensities
@@ -111,7 +112,8 @@ def read_plan(source_of: SourceOf, threshold: float) -> SortPlan:
         return gated_plan(sheet, atlas, atlas.thresholds(threshold, source_of("thresholds")))
     sort = read_sort_matrix(matrix, source_of("lineage"))
     if samples is None:
-        sheet, membership = Sheet.plain(matrix, sort.fractions), sort.membership
+        sheet = Sheet.plain(matrix, {name: Gate.of(name) for name in sort.fractions})
+        membership = sort.membership
     else:
         sheet = read_sheet(samples, sort.fractions, rows=True)
         membership = np.array(
@@ -129,8 +131,7 @@ def read_plan(source_of: SourceOf, threshold: float) -> SortPlan:
 def gated_plan(sheet: Sheet, atlas: Atlas, thresholds: Floats) -> SortPlan:
     on = on_off(atlas.intensity, thresholds)
     used = {name for gate in sheet.gates for name in gate.reporters}
-    unlit = [name for name, top in zip(atlas.reporters, on.max(axis=0), strict=True) if top < 0.01]
-    if dark := sorted(used.intersection(unlit)):
+    if dark := sorted(used.intersection(atlas.unlit(thresholds))):
         raise atlas.source.error(
             f"no cell comes near the threshold for {listed(dark)}. Set --threshold to suit the "
             "atlas's scale, or give these reporters their own with --thresholds."

@@ -6,6 +6,7 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import chain, islice
 
@@ -21,26 +22,33 @@ _SPARE_LINES = 100_000  # blank lines and comments, beyond a limit on rows
 _CELL_REFERENCE = re.compile(rb"""\sr=["']([A-Za-z]+)(\d+)""")
 
 
-def read_rows(
-    source: Source, data: bytes | None = None, limit: limits.Limit = limits.ROWS
-) -> Iterator[Row]:
-    """Every row that is not blank. Pass `data` if the file has been read already."""
+@dataclass(frozen=True, eq=False)
+class Rows(Iterator[Row]):
+    """Every row that is not blank. A workbook has no `separator`."""
+
+    separator: str
+    rest: Iterator[Row]
+
+    def __next__(self) -> Row:
+        return next(row for row in self.rest if any(map(str.strip, row[1])))
+
+
+def read_rows(source: Source, data: bytes | None = None, limit: limits.Limit = limits.ROWS) -> Rows:
+    """Pass `data` if the file has been read already."""
     data = source.read() if data is None else data
     if data.startswith(_WORKBOOK):
-        rows = _sheet_rows(source, data)
-    else:
-        limit.check((data.count(b"\n") or data.count(b"\r")) - _SPARE_LINES, source.label)
-        rows = _text_rows(source, data)
-    return (row for row in rows if any(map(str.strip, row[1])))
-
-
-def _text_rows(source: Source, data: bytes) -> Iterator[Row]:
+        return Rows("", _sheet_rows(source, data))
+    limit.check((data.count(b"\n") or data.count(b"\r")) - _SPARE_LINES, source.label)
     lines = _lines(source, data)
     head = list(islice(lines, _SAMPLED_LINES))
+    separator = _separator(head)
+    limits.VALUES.check(data.count(separator.encode()), source.label)
+    return Rows(separator, _text_rows(source, chain(head, lines), separator))
+
+
+def _text_rows(source: Source, lines: Iterator[str], separator: str) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
-        separator = _separator(head)
-        limits.VALUES.check(data.count(separator.encode()), source.label)
-        reader = csv.reader(chain(head, lines), delimiter=separator, skipinitialspace=True)
         for fields in reader:
             yield reader.line_num, fields
     except csv.Error as error:
@@ -76,7 +84,7 @@ def _sheet_rows(source: Source, data: bytes) -> Iterator[Row]:
         _check_workbook(source, data)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = (
-            workbook.get_sheet_by_name(sheet.name)
+            workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
             for sheet in workbook.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         )

@@ -1,6 +1,6 @@
 """The sample sheet."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,13 +33,20 @@ class Sheet:
     notes: list[str]
 
     @classmethod
-    def plain(cls, source: Source, fractions: tuple[str, ...]) -> "Sheet":
-        """One sample for each row of a sort matrix, with nothing else known."""
-        count = len(fractions)
-        gates = tuple(Gate(((name, True),)) for name in fractions)
+    def plain(cls, source: Source, gates: Mapping[str, Gate]) -> "Sheet":
+        """Samples of which only the gates are known."""
+        count, fractions = len(gates), tuple(gates)
         blank, none = np.full((count, 2), np.nan), np.full(count, -1)
         return cls(
-            source, fractions, gates, np.ones(count), blank[:, 0], none, ("",) * count, blank, []
+            source,
+            fractions,
+            tuple(gates.values()),
+            np.ones(count),
+            blank[:, 0],
+            none,
+            ("",) * count,
+            blank,
+            [],
         )
 
 
@@ -86,19 +93,24 @@ def _gates(table: Table, column: int, reporters: tuple[str, ...], rows: bool) ->
     gates = []
     for row, text in enumerate(table.text(column)):
         try:
-            whole_row = rows and positions([text], reporters)[0] >= 0
-            gate = Gate(((text, True),)) if whole_row else Gate.parse(text)
+            gates.append(gate_among(text, reporters, rows))
         except InputError as error:
             raise table.error_at(row, column, str(error)) from None
-        terms = []
-        for name, positive in gate.terms:
-            if (found := positions([name], reporters)[0]) < 0:
-                fault = f"names {name!r}, which the {'sort matrix' if rows else 'atlas'} lacks."
-                cure = suggestion(name, reporters) or " Add it there, or correct the gate."
-                raise table.error_at(row, column, fault + cure)
-            terms.append((reporters[found], positive))
-        gates.append(Gate(tuple(sorted(set(terms)))))
     return tuple(gates)
+
+
+def gate_among(text: str, reporters: tuple[str, ...], rows: bool = False) -> Gate:
+    """A gate, with its reporters spelt as they are known. Errors go on from the gate's text."""
+    whole_row = rows and positions([text], reporters)[0] >= 0
+    gate = Gate.of(text) if whole_row else Gate.parse(text)
+    terms = set()
+    for name, positive in gate.terms:
+        if (found := positions([name], reporters)[0]) < 0:
+            fault = f"names {name!r}, which the {'sort matrix' if rows else 'atlas'} lacks."
+            cure = suggestion(name, reporters) or " Add it there, or correct the gate."
+            raise InputError(fault + cure)
+        terms.add((reporters[found], positive))
+    return Gate(tuple(sorted(terms)))
 
 
 def _proportions(table: Table, heading: str) -> Floats:

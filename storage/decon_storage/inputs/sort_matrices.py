@@ -66,8 +66,9 @@ def _in_tree(source: Source, cells: tuple[str, ...], tree: Tree) -> tuple[str, .
     found = positions(cells, tree.names)
     if strangers := [cell for cell, node in zip(cells, found, strict=True) if node < 0]:
         raise source.error(
-            f"the header names {listed(strangers)}, not in the lineage. Correct the names, or give "
-            f"--lineage with your own tree, or --lineage none.{suggestion(strangers[0], tree.names)}"
+            f"the header names {listed(strangers)}, not in the lineage. Correct the names, or "
+            "give --lineage with your own tree, or --lineage none."
+            + suggestion(strangers[0], tree.names)
         )
     spelt = tuple(tree.names[node] for node in found)
     if twice := repeated(spelt):

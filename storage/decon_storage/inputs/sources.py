@@ -31,7 +31,7 @@ class Source:
 
     @property
     def label(self) -> str:
-        return shown(self.given) if isinstance(self.given, str) else f"The {self.name} DataFrame"
+        return shown(self.given) if isinstance(self.given, str) else f"DataFrame {self.name}"
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.label}: {message}")

@@ -15,10 +15,18 @@ from decon_core.arrays import Floats, Ints
 from decon_core.errors import InputError, listed, suggestion
 from decon_storage import limits
 from decon_storage.inputs.names import heading_key, repeated
-from decon_storage.inputs.numbers import MISSING, NumberError, is_number, parse_numbers
+from decon_storage.inputs.numbers import (
+    MISSING,
+    NumberError,
+    ambiguity,
+    doubtful_point,
+    is_number,
+    parse_numbers,
+)
 from decon_storage.inputs.rows import Row, as_field, read_rows
 from decon_storage.inputs.sources import Source, source_of
 
+_CORNERS = {"", "gene", "geneid", "id", "fraction", "cell", "sample"}
 _HEAD_ROWS = 60
 _BLOCK_FIELDS = 2**16
 
@@ -134,6 +142,14 @@ class _FileTable(Table):
     width: int
     header_row: Row
     short_line: int | None
+    separator: str
+
+    def numbers(self, columns: Sequence[int]) -> Floats:
+        # Semicolons come from locales that write a thousand as 1.000.
+        if self.separator == ";" and (at := doubtful_point(self._blocks(columns))) is not None:
+            row, column = divmod(at, len(columns))
+            raise self.error_at(row, columns[column], ambiguity("point"))
+        return super().numbers(columns)
 
     def text(self, column: int) -> list[str]:
         return list(chain.from_iterable(block.to_pylist() for block in self._blocks([column])))
@@ -210,11 +226,10 @@ def read_table(
     line, header = head[start]
     header = [name.strip() for name in header[: _extent(header)]]
     header[0] = header[0].removeprefix("#").strip()
-    below = [_extent(fields) for _, fields in head[start + 1 :]]
-    if below and median_high(below) == len(header) + 1 == max(below):
-        header.insert(0, "")  # R leaves the column of row names out of the header
+    if _lacks_corner(header, [fields for _, fields in head[start + 1 :]]):
+        header.insert(0, "")
     limits.COLUMNS.check(len(header), source.label)
-    table = _gathered(source, (line, header), chain(head[start + 1 :], rows))
+    table = _gathered(source, (line, header), chain(head[start + 1 :], rows), rows.separator)
     limit.check(len(table), source.label)
     return table
 
@@ -239,6 +254,14 @@ def _extent(fields: list[str]) -> int:
     while extent and not fields[extent - 1].strip():
         extent -= 1
     return extent
+
+
+def _lacks_corner(header: list[str], rows: list[list[str]]) -> bool:
+    """R leaves the column of row names, or of row numbers, out of the header."""
+    widths = list(map(_extent, rows))
+    if not rows or not median_high(widths) == len(header) + 1 == max(widths):
+        return False
+    return heading_key(header[0]) not in _CORNERS or all(row[0].isdigit() for row in rows)
 
 
 def _is_comment(fields: list[str]) -> bool:
@@ -267,7 +290,7 @@ def _header_position(rows: list[list[str]], keys: set[str]) -> int:
     return 0
 
 
-def _gathered(source: Source, header_row: Row, rows: Iterator[Row]) -> Table:
+def _gathered(source: Source, header_row: Row, rows: Iterator[Row], separator: str) -> Table:
     header = header_row[1]
     width = len(header)
     lines, blocks, short_line = [], [], None
@@ -293,7 +316,7 @@ def _gathered(source: Source, header_row: Row, rows: Iterator[Row]) -> Table:
     blocks.append(pa.array(waiting, pa.string()))
     table = _FileTable(
         source, tuple(header), np.array(lines, dtype=int), blocks, np.arange(width), width,
-        header_row, short_line,
+        header_row, short_line, separator,
     )  # fmt: skip
     kept = [column for column, name in enumerate(header) if name or _has_content(table, column)]
     return replace(table, header=tuple(header[column] for column in kept), kept=np.array(kept))
