@@ -3,6 +3,7 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 FEWEST_DRAWS = 128  # in each mcmc chain, before convergence is first judged
+STOPPING_OPTIONS = ("target_ess", "min_ess", "max_rhat", "max_draws")  # they change no draw
 
 
 class Options(BaseModel):
@@ -25,7 +26,7 @@ class MethodOptions(Options):
     chains: int | None = Field(default=None, ge=2, le=64)
     """mcmc: chains for each gene (4)."""
 
-    median_ess: float | None = Field(default=None, gt=0)
+    target_ess: float | None = Field(default=None, gt=0)
     """mcmc: effective sample size to reach in a gene's median cell (400)."""
 
     min_ess: float | None = Field(default=None, gt=0)

@@ -28,7 +28,7 @@ _LONGEST_SEGMENT = 256
 class Goal:
     """When chains stop. It has no bearing on what they draw."""
 
-    median_ess: float
+    target_ess: float
     min_ess: float
     max_rhat: float
     max_draws: int
@@ -40,7 +40,7 @@ class Goal:
 
     def is_met(self, check: Floats) -> bool:
         _, median, worst, rhat = check
-        return bool(median >= self.median_ess and worst >= self.min_ess and rhat < self.max_rhat)
+        return bool(median >= self.target_ess and worst >= self.min_ess and rhat < self.max_rhat)
 
     def stop(self, checks: Floats) -> int | None:
         """The length at which chains with these checks stop, if they have reached it."""

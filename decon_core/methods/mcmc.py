@@ -15,7 +15,6 @@ from decon_core.mcmc.target import Target, posterior_target, uniform_target
 from decon_core.methods.base import Block, Method, Solution, Status, Variable
 from decon_core.problem import Problem
 
-STOPPING = ("median_ess", "min_ess", "max_rhat", "max_draws")  # settings that change no draw
 _MOST_KEPT_VALUES = 4_000_000  # for one gene
 
 
@@ -27,7 +26,7 @@ class Sampler(Method):
         "offset": 0.0,
         "chains": 4,
         "keep_draws": 0,
-        "median_ess": 400.0,
+        "target_ess": 400.0,
         "min_ess": 100.0,
         "max_rhat": 1.05,
         "max_draws": 8192,
