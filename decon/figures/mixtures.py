@@ -1,6 +1,6 @@
 """The evaluation of single-cell-assisted deconvolution, on one page."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from decon_flows.mixtures.result import MixtureResult
 
 _NAMES = {"default": "Default", "slides": "Plain QP and least squares"}
-_LINES = {"default": {"color": "black"}, "slides": {"color": MUTED, "linestyle": "--"}}
+_LINES: dict[str, Any] = {
+    "default": {"color": "black"},
+    "slides": {"color": MUTED, "linestyle": "--"},
+}
 _MARKERS = "o^sDv"
 
 

@@ -46,11 +46,11 @@ def _evident_stand_in(raw: Floats) -> float | None:
     return float(values[top]) if piled and last and values[top] >= _LEAST_STAND_IN else None
 
 
-def delta_ct(ct: Floats, housekeeping: Ints) -> tuple[Floats, Bools]:
-    """`mean housekeeping Ct − Ct`, and the samples in which a housekeeping gene failed.
+def delta_ct(ct: Floats, housekeeping: Ints) -> tuple[Floats, Floats]:
+    """`mean housekeeping Ct − Ct`, and that mean, which is NaN where one of the genes failed.
 
     The mean Ct is the geometric mean of the genes' expression. Undetected wells get −inf.
     """
     level = ct[:, housekeeping].mean(axis=1)
-    failed = ~np.isfinite(level)
-    return np.where(failed, np.nan, level)[:, None] - ct, failed
+    level[np.isinf(level)] = np.nan
+    return level[:, None] - ct, level

@@ -101,7 +101,7 @@ def evaluate(
         left_out = spaced(np.flatnonzero(truth.any(axis=1)), _MOST_LEFT_OUT)
         for count in counts:
             mixtures, proportions = simulate_mixtures(pools, count, rng)
-            data = Measured.of(mixtures, counted=False)
+            data = Measured.of(mixtures, "linear")
             for estimator in ESTIMATORS:
                 plain = estimator == "slides"
                 found = estimate_proportions(reference, data, plain=plain)

@@ -27,12 +27,17 @@ class Measured:
     grain: Floats
 
     @classmethod
-    def of(cls, values: Floats, counted: bool) -> "Measured":
-        """Where values are not counts but reach 0, the least above it stands for one read."""
-        if counted:
+    def of(cls, values: Floats, units: str) -> "Measured":
+        """For cpm and tpm the least value above 0 stands for one read.
+
+        So it does in other units where a mixture shows a detection limit, by lacking some gene.
+        """
+        if units == "counts":
             return cls(values, np.ones(len(values)))
-        least = values.min(axis=1, where=values > 0, initial=np.inf)
-        return cls(values, np.where((values == 0).any(axis=1) & np.isfinite(least), least, 0))
+        detected = values > 0
+        least = values.min(axis=1, where=detected, initial=np.inf)
+        limited = ((values == 0) & detected.any(axis=0)).any(axis=1) | (units in ("cpm", "tpm"))
+        return cls(values, np.where(limited & np.isfinite(least), least, 0))
 
     def __len__(self) -> int:
         return len(self.values)

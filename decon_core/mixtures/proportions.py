@@ -63,11 +63,13 @@ def estimate_proportions(
     plain: bool = False,
     platforms: str = "alike",
     sequenced: bool = False,
+    content_error: float = 0.0,
 ) -> Proportions:
     """Fit mixtures to a reference over the same genes, each of which some type expresses.
 
     `platforms` is `same` (no factors per gene), `alike` or `different`. `plain` asks for the
     slides' programme, before which `sequenced` mixtures are brought to the cells' total.
+    `content_error`, the relative error of each type's RNA content, widens the intervals.
     """
     whole, different = Model.of(reference), platforms == "different"
     markers = np.arange(len(reference.mean)) if plain else whole.markers()
@@ -91,7 +93,8 @@ def estimate_proportions(
             amounts[rows] = model.fit(batch)
             weights = model.weights(amounts[rows], batch)
         scatter[rows], shared[rows] = _covariances(model, amounts[rows], batch, weights)
-    shared += amounts[:, :, None] * platform.type_covariance * amounts[:, None, :]
+    of_types = platform.type_covariance + content_error**2 * np.eye(types)
+    shared += amounts[:, :, None] * of_types * amounts[:, None, :]
 
     scale = amounts.sum(axis=1)
     mean = amounts / scale[:, None]

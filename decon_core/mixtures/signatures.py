@@ -23,6 +23,7 @@ _LEARNING_GENES = 1000
 _PRIOR_DEGREES = 4  # of the Student law of a gene's log levels around their centre
 _ERROR_DEGREES = 4  # worth of the typical gene's error in each gene's own
 _LEAST_ERROR = 1e-8  # squared coefficient of variation
+_FLOOR = 1e-4  # share of a gene's level below which error stops shrinking with the value
 _ITERATIONS = 200
 _TOLERANCE = 1e-4
 
@@ -116,7 +117,7 @@ class Multiplicative:
             levels = np.exp(logs[active])
             expected = np.maximum(levels @ design.T, 1e-100)
             residual = values[active] - expected
-            spread = self.grain + error[active, None] * expected
+            spread = self.grain + error[active, None] * (expected + _FLOOR * level[active, None])
             weights = present[active] / (spread * expected)
             stiffness = (_PRIOR_DEGREES + types - 1) / (
                 _PRIOR_DEGREES * self.contrast + _scatter(logs[active], covariance[active])

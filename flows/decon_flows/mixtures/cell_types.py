@@ -13,7 +13,7 @@ from decon_core.mixtures.reference import Reference
 from decon_flows.mixtures.options import MixtureOptions
 from decon_storage.inputs.names import positions
 from decon_storage.mixtures.options import SEQUENCED
-from decon_storage.mixtures.reading import Inputs
+from decon_storage.mixtures.reading import Expression, Inputs
 
 _REASONS = {UNLABELLED: "no label", EMPTY: "no expression", OUTLIER: "outlier"}
 _FEW_CELLS = 3
@@ -57,7 +57,7 @@ def type_cells(inputs: Inputs, options: MixtureOptions) -> Typed:
             f"no cell of the type {names[sizes.argmin()]!r} has any expression. Remove its labels."
         )
     reference = Reference.average(cells.values, labels)
-    reference = reference.scaled(_rna_factors(reference, names, options))
+    reference = reference.scaled(_rna_factors(reference, names, labels, inputs.cells, options))
 
     rows = [(names[k], "") if k >= 0 else ("", _REASONS[k]) for k in labels]
     rows += [("", "housekeeping failed")] * len(inputs.cells.failed)
@@ -70,9 +70,9 @@ def type_cells(inputs: Inputs, options: MixtureOptions) -> Typed:
             f"{outliers} cells correlate with no other by {found.min_correlation:.2f}, leaving "
             f"{sizes.sum()}. To keep more, lower --min-correlation."
         )
-    if found.spared:
+    if spared := [names[k] for k in found.spared if sizes[k] > 1]:
         warnings.append(
-            f"No cell of {listed(names[k] for k in found.spared)} correlates with another by "
+            f"No cell of {listed(spared)} correlates with another by "
             f"{found.min_correlation:.2f}. They were kept, so that the type is not lost."
         )
     if found.separation is not None and found.separation < DISTINCT:
@@ -88,12 +88,22 @@ def type_cells(inputs: Inputs, options: MixtureOptions) -> Typed:
     return Typed(names, labels, reference, table, found.min_correlation, warnings)
 
 
-def _rna_factors(reference: Reference, names: tuple[str, ...], options: MixtureOptions) -> Floats:
+def _rna_factors(
+    reference: Reference,
+    names: tuple[str, ...],
+    labels: Ints,
+    cells: Expression,
+    options: MixtureOptions,
+) -> Floats:
     """What each type's signature is multiplied by. dCt has no total: it is per housekeeping RNA."""
     choice = options.rna_content.strip().lower()
     if choice == "measured":
         return np.ones(len(names))
-    content = np.ones(len(names)) if choice == "equal" else _stated(options.rna_content, names)
+    if choice == "housekeeping" and cells.housekeeping is not None:
+        amounts, typed = np.exp2(-cells.housekeeping.dropna().to_numpy()), labels >= 0
+        content = np.bincount(labels[typed], amounts[typed]) / reference.sizes
+    else:
+        content = np.ones(len(names)) if choice == "equal" else _stated(options.rna_content, names)
     totals = np.nansum(reference.mean, axis=0)
     factors = content if options.cell_units == "ct" else content / totals
     return factors / factors.mean()
@@ -105,7 +115,7 @@ def _stated(text: str, names: tuple[str, ...]) -> Floats:
     amounts = pd.to_numeric([amount for _, _, amount in pairs], errors="coerce")
     if len(pairs) != len(names) or (found < 0).any() or not all(0 < a < np.inf for a in amounts):
         raise InputError(
-            "--rna-content is measured, equal, or a positive amount for every type, as in "
-            f"{','.join(f'{name}=1' for name in names)!r}."
+            "--rna-content is measured, equal, housekeeping (for Ct), or an amount for every "
+            f"type, as in {','.join(f'{name}=1' for name in names)!r}."
         )
     return amounts[found].astype(float)

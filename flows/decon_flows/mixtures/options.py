@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from decon_flows.options import ClusterOptions
-from decon_storage.inputs.options import ANY_CASE as ANY_CASE
+from decon_storage.inputs.options import ANY_CASE
 from decon_storage.mixtures.options import ReadingOptions
 
 
@@ -36,7 +36,7 @@ class MixtureOptions(ClusterOptions, ReadingOptions):
     """How far each gene's scale may differ in the mixtures. By default the units tell."""
 
     rna_content: Annotated[str, BeforeValidator(_as_pairs)] = "measured"
-    """RNA in a cell of each type: measured, equal (for shares of RNA), or as in A=1,B=2.5."""
+    """RNA per cell of each type: measured, equal, housekeeping (Ct), or as in A=1,B=2.5."""
 
     evaluate: bool = False
     """Also score both estimators on mixtures simulated from the single cells, with plots."""

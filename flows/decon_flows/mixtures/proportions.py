@@ -16,6 +16,7 @@ from decon_storage.mixtures.options import SEQUENCED
 from decon_storage.mixtures.panels import Panel
 
 _FAMILIES = {"ct": "qPCR", "linear": "array", "log2": "array"}
+_CONTENT_ERROR = 0.1  # assumed of a type's RNA content, which only counts show
 _UNSURE_SCALE = 0.25  # standard deviation of a type's log amount against the others'
 
 
@@ -37,7 +38,7 @@ class Mixed:
 def mix(panel: Panel, cells: Panel, typed: Typed, options: MixtureOptions) -> Mixed:
     alike = _FAMILIES.get(options.units or "") == _FAMILIES.get(options.cell_units)
     platforms = options.platforms or ("alike" if alike else "different")
-    data = Measured.of(panel.values, counted=options.units == "counts")
+    data = Measured.of(panel.values, options.units or "")
     in_cells = positions(panel.genes, cells.genes)
     shared = (in_cells >= 0) & (typed.reference.mean.sum(axis=1) > 0)[in_cells]
     shared &= (panel.values > 0 if platforms == "different" else data.present).any(axis=0)
@@ -52,8 +53,9 @@ def mix(panel: Panel, cells: Panel, typed: Typed, options: MixtureOptions) -> Mi
         plain=options.proportions == "qp",
         platforms=platforms,
         sequenced=options.units in SEQUENCED,
+        content_error=0.0 if options.cell_units == "counts" else _CONTENT_ERROR,
     )
-    usable = np.isfinite(found.mean).all(axis=1)
+    usable = np.isfinite(found.mean[:, 0])
     if not usable.any():
         raise panel.source.error(
             "no mixture has any of the single cells' marker genes. Check the file."

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from decon_core.settings import Options
-from decon_storage.inputs.options import ANY_CASE as ANY_CASE
+from decon_storage.inputs.options import ANY_CASE
 
 SEQUENCED = ("counts", "cpm", "tpm")
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import islice
 
 import numpy as np
+from pandas import Series
 
 from decon_core.errors import listed, suggestion
 from decon_core.mixtures.ct import BIOMARK_UNDETECTED, MOST_CYCLES, Wells, delta_ct
@@ -43,7 +44,7 @@ def read_ct(source: Source, undetected: float | None = None) -> Panel:
             f"{(raw == cleaned.stand_in).mean():.0%} of wells read exactly {cleaned.stand_in:g}, "
             "which was taken to mean undetected. If it does not, give --undetected."
         )
-    if len(wrong := np.flatnonzero(cleaned.impossible)):
+    if wrong := np.flatnonzero(cleaned.impossible).tolist():
         places = (f"{wells.samples[at]}, {wells.genes[at]}: {raw[at]:g}" for at in wrong)
         panel = panel.warned(f"impossible Ct values were set aside: {listed(places, 20)}.")
     if failed := (wells.failed & (wells.ct < BIOMARK_UNDETECTED)).sum():
@@ -84,8 +85,8 @@ def _read_wells(source: Source) -> tuple[WellList, str | None]:
     return WellList(samples, genes, without_words(table, [ct]).numbers([ct])[:, 0], failed), None
 
 
-def normalised(panel: Panel, housekeeping: tuple[str, ...] | None) -> tuple[Panel, list[str]]:
-    """dCt of the samples whose housekeeping genes all worked, and the names of the others."""
+def normalised(panel: Panel, housekeeping: tuple[str, ...] | None) -> tuple[Panel, Series]:
+    """dCt of the samples whose housekeeping genes all worked, and each sample's mean Ct of them."""
     wanted = housekeeping or HOUSEKEEPING
     found = positions(wanted, panel.genes)
     absent = [name for name, at in zip(wanted, found, strict=True) if at < 0]
@@ -97,7 +98,8 @@ def normalised(panel: Panel, housekeeping: tuple[str, ...] | None) -> tuple[Pane
     used = listed(panel.genes[at] for at in found[found >= 0])
     if absent:
         panel = panel.warned(f"there is no {listed(absent)}, so dCt is against {used} alone.")
-    dct, failed = delta_ct(panel.values, found[found >= 0])
+    dct, level = delta_ct(panel.values, found[found >= 0])
+    failed = np.isnan(level)
     if failed.all():
         raise panel.source.error(
             f"no sample has a Ct for all of {used}. Name other genes with --housekeeping."
@@ -108,4 +110,4 @@ def normalised(panel: Panel, housekeeping: tuple[str, ...] | None) -> tuple[Pane
             f"housekeeping genes ({used}) failed in {failed.sum()} of {len(names)} samples, which "
             f"were left out: {listed(names[failed])}."
         )
-    return replace(panel, samples=tuple(names[~failed]), values=dct[~failed]), list(names[failed])
+    return replace(panel, samples=tuple(names[~failed]), values=dct[~failed]), Series(level, names)

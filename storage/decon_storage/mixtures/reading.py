@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
-from pandas import DataFrame
+from pandas import DataFrame, Series
 from scipy import sparse
 
 from decon_core.arrays import Floats
@@ -21,7 +22,7 @@ from decon_storage.mixtures.options import SEQUENCED, ReadingOptions
 from decon_storage.mixtures.panels import Panel, settled_alone, settled_together
 from decon_storage.mixtures.qpcr import HOUSEKEEPING, normalised, read_ct
 
-Given = str | DataFrame
+Given: TypeAlias = str | DataFrame
 
 _SPIKE_IN = re.compile(r"ERCC[-_.]\d{5}", re.IGNORECASE)
 _LARGEST_LOG2 = 64
@@ -30,11 +31,17 @@ _LARGEST_LOGGED_COUNT = 25
 
 @dataclass(frozen=True, eq=False)
 class Expression:
-    """Linear values, with their dCt and the samples whose housekeeping failed if they were Ct."""
+    """Linear values, and if they were Ct, their dCt and each sample's mean housekeeping Ct."""
 
     panel: Panel
     dct: DataFrame | None = None
-    failed: tuple[str, ...] = ()
+    housekeeping: Series | None = None
+
+    @property
+    def failed(self) -> list[str]:
+        """The samples left out of the panel because a housekeeping gene failed."""
+        level = self.housekeeping
+        return [] if level is None else list(level.index[level.isna()])
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,16 +149,16 @@ def _annotated(cells: Panel, annotations: DataFrame | None, heading: str) -> Tab
 def _linear(panel: Panel, units: str, options: ReadingOptions) -> Expression:
     limits.GENES.check(len(panel.genes), panel.source.label)
     if units == "ct":
-        panel, failed = normalised(panel, options.housekeeping_genes)
+        panel, level = normalised(panel, options.housekeeping_genes)
         dct = DataFrame(panel.values, list(panel.samples), list(panel.genes))
         panel = replace(panel, values=np.exp2(panel.values))
-        return Expression(panel, dct.replace(-np.inf, np.nan), tuple(failed))
+        return Expression(panel, dct.replace(-np.inf, np.nan), level)
 
     stored = _stored(panel)
-    least, most = (
-        np.fmin.reduce(stored, None, initial=np.inf),
-        np.fmax.reduce(stored, None, initial=0),
-    )
+    most = np.fmax.reduce(stored, None, initial=0)
+    if most == 0 and units != "log2":
+        raise panel.source.error("no value is above 0. Check the file and the units.")
+    least = np.fmin.reduce(stored, None, initial=most)
     if units == "log2":
         if most > _LARGEST_LOG2:
             raise panel.source.error(f"{most:g} is too large for a log2 value. Check the units.")
