@@ -28,8 +28,6 @@ class Fit:
         Genes × distinct cells; `levels[:, distinct.of_column]` has every cell.
     data
         `design.basis.rows @ x`, genes × rank.
-    flat_level
-        The one level for all cells that best explains the data.
     covariance
         What noise leaves uncertain in `data`; None for an exact design.
     """
@@ -37,7 +35,6 @@ class Fit:
     levels: Floats
     data: Floats
     status: Ints
-    flat_level: Floats
     covariance: Floats | None = None
 
 
@@ -66,8 +63,7 @@ class Feasible:
     ) -> Fit:
         points, converged = self._projector.project(data, softness, start)
         status = np.where(converged, Status.OK, Status.NOT_CONVERGED)
-        fitted, flat = apply(self._projector.rows, points), self._prior.flat
-        return Fit(points / self._root_counts, fitted, status, fitted @ flat / (flat @ flat))
+        return Fit(points / self._root_counts, apply(self._projector.rows, points), status)
 
     def _denoised(self, block: Block) -> Fit:
         shrunk = self._prior.weigh(block)
@@ -94,7 +90,7 @@ class Feasible:
             adjusted = moved > _rounding_of(totals * block.scale[missed, None])
             again.status[adjusted & (again.status == Status.OK)] = Status.ADJUSTED
             fit.levels[missed], fit.data[missed] = again.levels, again.data
-            fit.status[missed], fit.flat_level[missed] = again.status, again.flat_level
+            fit.status[missed] = again.status
         return fit
 
     def _nearest(self, totals: Floats) -> Floats:

@@ -16,12 +16,14 @@ _PIECES = 512
 _KNEE = 4.0
 
 
-def truncated_moments(precision: Floats, shift: Floats) -> tuple[Floats, Floats]:
+def truncated_moments(
+    precision: Floats, shift: Floats, out: Floats | None = None
+) -> tuple[Floats, Floats]:
     """Mean and variance of the density ∝ exp(shift x − precision x² / 2) on x ≥ 0.
 
-    The arrays have one shape, and `precision` is positive.
+    The arrays have one shape, and `precision` is positive. `out` is a pair of contiguous arrays.
     """
-    mean, variance = np.empty(shift.shape), np.empty(shift.shape)
+    mean, variance = np.empty((2, *shift.shape)) if out is None else out
     _look_up(precision.ravel(), shift.ravel(), _table(), mean.ravel(), variance.ravel())
     return mean, variance
 

@@ -7,6 +7,8 @@ from decon_core.methods.base import Block, Method, Solution
 class Constrained(Method):
     """The non-negative solution of least norm; with noise, a non-negative ridge fit."""
 
+    block_size = 128
+
     def prepare(self) -> None:
         self.feasible = Feasible(self.design)
 
