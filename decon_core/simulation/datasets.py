@@ -6,12 +6,12 @@ import numpy as np
 
 from decon_core.anatomy import Anatomy
 from decon_core.arrays import Bools, Floats, Ints
+from decon_core.correlated import correlation_factors
 from decon_core.errors import InputError
 from decon_core.simulation.embryo import numbered
 from decon_core.simulation.patterns import (
     FEWEST_CELLS,
     Levels,
-    correlated,
     one_lineage,
     symmetric_pairs,
 )
@@ -37,14 +37,22 @@ class Genes:
         return replace(self, names=names, truth=self.truth[chosen], on=self.on[chosen])
 
 
-def imaged(names: tuple[str, ...], intensities: Floats, threshold: float) -> Genes:
+def imaged(names: tuple[str, ...], intensities: Floats, threshold: Floats | float) -> Genes:
     """Imaging subtracts a background, which can leave negative values: they are cut to 0."""
     return Genes(names, np.maximum(intensities, 0), intensities > threshold)
 
 
-def correlation_based(atlas: Floats, seed: int, count: int = CORRELATED_GENES) -> Genes:
-    truth = correlated(atlas, count, stream(seed, "correlated"))
-    return Genes(numbered("gene", count), truth, truth > 0)
+def correlated(atlas: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Genes × cells: normal with mean 0 and the atlas's shrunken cell correlation, cut at 0."""
+    factors = correlation_factors(atlas)
+    own = np.sqrt(1 - np.vecdot(factors, factors))
+    shared = rng.standard_normal((count, atlas.shape[1])) @ factors.T
+    return np.maximum(shared + own * rng.standard_normal((count, len(atlas))), 0)
+
+
+def correlation_based(atlas: Floats, seed: int) -> Genes:
+    truth = correlated(atlas, CORRELATED_GENES, stream(seed, "correlated"))
+    return Genes(numbered("gene", len(truth)), truth, truth > 0)
 
 
 def lineage_based(kind: str, anatomy: Anatomy, levels: Levels, seed: int) -> Genes:

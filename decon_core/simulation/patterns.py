@@ -53,15 +53,3 @@ def symmetric_pairs(anatomy: Anatomy) -> tuple[tuple[str, ...], Bools]:
     names = anatomy.lineages
     labels = tuple(f"{names[one]}+{names[other]}" for one, other in zip(left, right, strict=True))
     return labels, members(anatomy, left) | members(anatomy, right)
-
-
-def correlated(
-    atlas: Floats, count: int, rng: np.random.Generator, shrinkage: float = 0.05
-) -> Floats:
-    """Genes × cells: normal with mean 0 and the atlas's shrunken cell correlation, cut at 0."""
-    centred = atlas - atlas.mean(axis=1, keepdims=True)
-    length = np.linalg.norm(centred, axis=1, keepdims=True)
-    factor = np.sqrt(1 - shrinkage) * centred / np.where(length > 0, length, 1)
-    own = np.sqrt(1 - (factor**2).sum(axis=1))
-    shared = rng.standard_normal((count, atlas.shape[1])) @ factor.T
-    return np.maximum(shared + own * rng.standard_normal((count, len(atlas))), 0)

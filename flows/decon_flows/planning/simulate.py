@@ -12,7 +12,7 @@ from decon_core.errors import InputError, suggestion
 from decon_core.measurement import lifetimes, with_purity
 from decon_core.simulation import datasets, faults
 from decon_core.simulation.embryo import BLOCK, Embryo, numbered
-from decon_core.simulation.patterns import Levels, correlated
+from decon_core.simulation.patterns import Levels
 from decon_core.simulation.streams import stream
 from decon_flows.monitor import Monitor
 from decon_flows.planning.material import UNSORTED, Material, Sort, read_expression, read_material
@@ -129,7 +129,9 @@ def _truth(
     if kind == "correlated":
         return _Truth(
             numbered("gene", options.genes or datasets.CORRELATED_GENES),
-            lambda count, start: correlated(atlas.intensity, count, stream(seed, kind, start)),
+            lambda count, start: datasets.correlated(
+                atlas.intensity, count, stream(seed, kind, start)
+            ),
         )
     if kind == "measured":
         names = tuple(np.array(atlas.reporters)[held_out].tolist())

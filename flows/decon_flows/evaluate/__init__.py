@@ -1,0 +1,1 @@
+"""The simulation study: planned, worked on Dask, then gathered into tables."""

@@ -1,0 +1,93 @@
+"""A study's trials, gathered."""
+
+from collections import defaultdict
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from decon_core.arrays import Arrays, Floats
+from decon_core.methods.base import Status
+from decon_core.scores import z_scores
+from decon_core.study.bench import Bench
+from decon_core.study.cases import NO_FAULT, Case, Grid
+from decon_core.study.trial import DETAILS
+from decon_flows.evaluate.plan import Plan
+from decon_storage.study import StoredStudy
+
+LARGE_LINEAGE = 50  # cells
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """Genes × cells, or genes × lineages."""
+
+    truth: Floats
+    mean: Floats
+    sd: Floats
+
+    @property
+    def z(self) -> Floats:
+        return z_scores(self.truth, self.mean, self.sd**2)
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """`scores` has a row for each case and gene. `details` has the estimates that were kept."""
+
+    bench: Bench
+    grid: Grid
+    scores: pd.DataFrame
+    details: dict[Case, Arrays]
+
+    def rows(self, fault: str = NO_FAULT, **where: Any) -> pd.DataFrame:
+        wanted = pd.Series({"fault": fault, **where})
+        return self.scores[(self.scores[wanted.index] == wanted).all(axis=1)]
+
+    def usual_case(self, method: str) -> Case:
+        return Case(self.grid.real, method, self.grid.usual)
+
+    @property
+    def detailed_methods(self) -> list[str]:
+        return [case.method for case in self.details if case.fault == NO_FAULT]
+
+    def cells(self, case: Case) -> Estimates:
+        kept = self.details[case]
+        truth = self.bench.genes(case).truth[kept["position"]]
+        return Estimates(truth, kept["cell_mean"], np.sqrt(kept["cell_variance"]))
+
+    def by_group_size(self, method: str) -> dict[str, Estimates]:
+        """Single cells, and the averages over small and large lineages where there are any."""
+        case, anatomy = self.usual_case(method), self.bench.anatomy
+        kept, cells = self.details[case], self.cells(case)
+        sizes = anatomy.group_sizes[: len(anatomy.lineages)]
+        truth = anatomy.group_means(cells.truth)[:, : len(sizes)]
+        groups = {"1 cell": cells}
+        for label, chosen in (
+            (f"2 to {LARGE_LINEAGE - 1} cells", (sizes > 1) & (sizes < LARGE_LINEAGE)),
+            (f"{LARGE_LINEAGE} cells or more", sizes >= LARGE_LINEAGE),
+        ):
+            if chosen.any():
+                sd = np.sqrt(kept["lineage_variance"][:, chosen])
+                groups[label] = Estimates(truth[:, chosen], kept["lineage_mean"][:, chosen], sd)
+        return groups
+
+
+def gather(plan: Plan, study: StoredStudy) -> Results:
+    frames = []
+    pieces: dict[Case, list[Arrays]] = defaultdict(list)
+    for trial in plan.trials:
+        outcome = study.read(trial)
+        if kept := {name: outcome.pop(name) for name in DETAILS if name in outcome}:
+            pieces[trial.case].append(kept | {"position": np.array(trial.part)})
+        frames.append(pd.DataFrame({**asdict(trial.case), "gene": outcome.pop("gene"), **outcome}))
+    scores = pd.concat(frames, ignore_index=True)
+    scores["status"] = scores["status"].map({int(status): status.name.lower() for status in Status})
+    return Results(plan.bench, plan.grid, scores, {c: _joined(p) for c, p in pieces.items()})
+
+
+def _joined(pieces: list[Arrays]) -> Arrays:
+    """Parts of a case in the data set's order, so that methods line up gene by gene."""
+    order = np.argsort(np.concatenate([piece["position"] for piece in pieces]))
+    return {name: np.concatenate([piece[name] for piece in pieces])[order] for name in pieces[0]}
