@@ -8,6 +8,7 @@ from decon_core.anatomy import Anatomy
 from decon_core.arrays import Bools, Floats, Ints
 
 _LEVEL_VARIANCE = 1e3  # a gene's overall level is all but free
+_CLEAR = 3.5  # standard errors of a correlation
 _MISFIT = 0.1  # share of a sample's variance that no model of the cells is trusted to explain
 
 
@@ -45,6 +46,49 @@ class Prediction:
         return np.sqrt(np.maximum(1 - unexplained * genes / (genes - len(precision)), 0))
 
 
+@dataclass(frozen=True)
+class Verdict:
+    """How the gates fare as a whole, and the worst of those that clearly fall short, if any."""
+
+    unrelated: bool = False
+    worst: int | None = None
+    found: float = np.nan
+    due: float = np.nan
+
+
+def judge(
+    prediction: Prediction, contrasts: Floats, families: Bools, open_to_test: Bools, genes: int
+) -> Verdict:
+    """Hold each gate's correlation against what is due, given how the other gates do.
+
+    Due is the lower of two marks: what the design leads one to expect, and what a regression on
+    the data reaches with no design at all.
+    """
+    found, expected = prediction.correlations(contrasts)
+    regressed = genes >= 3 * contrasts.shape[1]
+    reached = prediction.attainable(contrasts, families, genes) if regressed else expected
+    tested = np.flatnonzero(
+        open_to_test & (np.minimum(reached, expected) > 0.1) & np.isfinite(found)
+    )
+    if len(tested) < 3:
+        return Verdict()
+    found, expected, reached = found[tested], expected[tested], reached[tested]
+    usual = np.median(found / reached)
+    if usual < 0.1:
+        return Verdict(unrelated=len(tested) >= 10 and np.median(reached) * genes**0.5 > _CLEAR)
+    due = np.minimum(min(usual, 1) * reached, np.median(found / expected) * expected)
+    shortfall = np.arctanh(due.clip(0, 0.99)) - np.arctanh(found.clip(-0.99, 0.99))
+    # The more evenly the gates are predicted, the smaller a shortfall that stands out.
+    spread = 1.4826 * np.median(np.abs(found / reached / usual - 1))
+    poor = found < np.clip(1 - 5 * spread, 0.25, 0.5) * due
+    poor &= (due - found > 0.2) | (found * genes**0.5 < -2)
+    poor &= shortfall * genes**0.5 > _CLEAR
+    if not poor.any():
+        return Verdict()
+    worst = np.where(poor, due - found, -np.inf).argmax()
+    return Verdict(False, int(tested[worst]), found[worst], due[worst])
+
+
 def sample_covariance(matrix: Floats, anatomy: Anatomy) -> Floats:
     """Of the averages over each row's cells, for a gene made of random lineages and tissues."""
     rows = matrix / matrix.sum(axis=1, keepdims=True)
@@ -52,6 +96,9 @@ def sample_covariance(matrix: Floats, anatomy: Anatomy) -> Floats:
     lineages = running[:, anatomy.lineage_stop] - running[:, anatomy.lineage_start]
     tissues = rows @ (anatomy.tissue_of[:, None] == np.arange(len(anatomy.tissues)))
     features = np.hstack([rows, lineages, tissues])
+    if anatomy.tree is not None:  # many genes rise or fall as development goes on
+        lateness = (anatomy.tree.depth[anatomy.node] / max(anatomy.tree.depth.mean(), 1)) ** 2
+        features = np.column_stack([features, np.sqrt(len(anatomy)) / 12 * rows @ lateness])
     return np.asarray(features @ features.T)
 
 

@@ -5,25 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from decon_core.arrays import Floats
+from decon_core.arrays import Floats, Ints
 from decon_core.calibration import Calibration
 from decon_core.dispersion import USUAL_VARIATION
 from decon_core.errors import listed
 from decon_core.measurement import Sorting, with_purity
 from decon_core.noise import Noise
-from decon_core.prediction import predict, sample_covariance
+from decon_core.prediction import judge, predict, sample_covariance
 from decon_core.shares import well_measured
 
 _MOST_GENES = 5000
 _ENOUGH_GENES = 20
 _SHALLOW = 1 / 30  # of the median library
 _NEARER = 1.6  # times, for another gate to be clearly nearer than a replicate
-_CLEAR = 3.5  # standard errors of a correlation
 _MOST_FAULTS = 10
 
 
 def check_quality(calibration: Calibration) -> dict[str, Any]:
-    """`samples` (a flat row for each), `noise` and `warnings`, ready for JSON."""
+    """`samples` (a flat row for each), `noise`, a `summary` and `warnings`, ready for JSON."""
     check = _Check(calibration)
     check.libraries()
     if len(check.values) >= _ENOUGH_GENES:
@@ -35,7 +34,7 @@ def check_quality(calibration: Calibration) -> dict[str, Any]:
     return {
         "samples": check.rows(),
         "noise": dict(noise),
-        "genes_checked": len(check.values),
+        "summary": check.summary(),
         "warnings": check.warnings,
     }
 
@@ -55,7 +54,7 @@ class _Check:
         self.flags = [""] * count
         self.warnings: list[str] = []
 
-    def flag(self, samples: Any, flag: str, warning: str) -> None:
+    def flag(self, samples: Ints, flag: str, warning: str) -> None:
         """Samples keep their first flag, and a warning that adds no sample is dropped."""
         fresh = [sample for sample in samples if not self.flags[sample]]
         for sample in fresh:
@@ -98,9 +97,11 @@ class _Check:
                     f"closer to {self.sorting.samples[nearest]!r} ({self.sorting.gates[nearest]}) "
                     "than to its replicates. Check whether it is mislabelled or swapped."
                 )
-                self.flag([sample], "mislabelled", warning)
+                self.flag(np.array([sample]), "mislabelled", warning)
             elif own[sample] > 3 * max(np.median(own[replicated]), 1):
-                self.flag([sample], "outlier", "far from its replicates. Check that library.")
+                self.flag(
+                    np.array([sample]), "outlier", "far from its replicates. Check that library."
+                )
 
     def predictions(self) -> None:
         """Flag the worst gate, drop it, and look again: one fault spoils its neighbours."""
@@ -116,47 +117,30 @@ class _Check:
         # A gate is tested against its opposite if that was sorted, and else against all cells.
         contrasts = families * np.where(group == family, 1, -1) / np.bincount(group)[group]
         moments, noise = self._moments()
+        if np.trace(moments) < 1e-9:
+            return
         covariance = self._covariance()
         trusted = np.array([not flag for flag in self.flags])[present]
-        genes = len(self.values)
         for _ in range(_MOST_FAULTS):
             if not trusted.any():
                 return
             prediction = predict(moments, covariance, noise, family, trusted)
             each, _ = prediction.correlations(np.eye(len(family)))
             self.predicted[present] = np.where(gated, each, np.nan)
-            found, expected = prediction.correlations(contrasts)
-            regressed = genes >= 3 * len(family)
-            bar = prediction.attainable(contrasts, families, genes) if regressed else expected
-            tested = (families & trusted).any(axis=1) & (np.minimum(bar, expected) > 0.1)
-            tested &= np.isfinite(found)
-            if tested.sum() < 3:
+            open_to_test = (families & trusted).any(axis=1)
+            verdict = judge(prediction, contrasts, families, open_to_test, len(self.values))
+            if verdict.unrelated:
+                self.warnings.append(
+                    "The fractions do not predict each other as the sort matrix says they should. "
+                    "Check the samples' labels and the cells' names."
+                )
+            if verdict.worst is None:
                 return
-            usual = np.median(found[tested] / bar[tested])
-            if usual < 0.1:
-                if len(labels) >= 10 and np.median(bar[tested]) * np.sqrt(genes) > _CLEAR:
-                    self.warnings.append(
-                        "The fractions do not predict each other as the sort matrix says they "
-                        "should. Check the samples' labels and the cells' names."
-                    )
-                return
-            due = min(usual, 1) * bar
-            shortfall = (
-                np.arctanh(due.clip(0, 0.99)) - np.arctanh(found.clip(-0.99, 0.99))
-            ) * np.sqrt(genes)
-            # The more evenly the gates are predicted, the smaller a shortfall that stands out.
-            spread = 1.4826 * np.median(np.abs(found[tested] / bar[tested] / usual - 1))
-            poor = (
-                tested & (found < np.clip(1 - 5 * spread, 0.3, 0.65) * due) & (shortfall > _CLEAR)
-            )
-            if not poor.any():
-                return
-            worst = np.where(poor, due - found, -np.inf).argmax()
-            trusted &= ~families[worst]
-            paired = (contrasts[worst] < 0).any()
-            self._flag_gate(families[worst], found[worst], due[worst], paired)
+            trusted &= ~families[verdict.worst]
+            self._flag_gate(contrasts[verdict.worst], verdict.found, verdict.due)
 
-    def _flag_gate(self, members: Any, found: float, due: float, paired: bool) -> None:
+    def _flag_gate(self, contrast: Floats, found: float, due: float) -> None:
+        members, paired = contrast != 0, (contrast < 0).any()
         evidence = f"(correlation {found:.2f}, where {due:.2f} is due)"
         if found < -0.4 * due:
             flag = "swapped"
@@ -173,11 +157,10 @@ class _Check:
     def _moments(self) -> tuple[Floats, Floats]:
         """The samples' covariance over genes and its noise, with no gene allowed to dominate."""
         values = self.values[:, self.present]
-        level = values.mean(axis=1, keepdims=True)
         read_size = self.noise.read_size[self.present]
         errors = np.diag(self.noise.dispersion)[self.present] * values**2 + read_size * values
         sizes = (values.var(axis=1) + errors.mean(axis=1))[:, None]
-        profiles = (values - level) / np.sqrt(sizes)
+        profiles = (values - values.mean(axis=1, keepdims=True)) / np.sqrt(sizes)
         return np.cov(profiles.T), (errors / sizes).mean(axis=0)
 
     def _covariance(self) -> Floats:
@@ -195,7 +178,9 @@ class _Check:
         for share in self.calibration.shares:
             odds = np.array([share.value, expected[share.sample]]).clip(1e-3, 1 - 1e-3)
             found, due = np.log(odds / (1 - odds))
-            if abs(found - due) > 3 and abs(found + due) < abs(found - due) / 2:
+            mirrored = abs(found - due) > max(3, 2 * abs(found + due))
+            clear = abs(odds[0] - odds[1]) > 10 * share.error
+            if mirrored and clear and not self.predicted[share.sample] > 0.2:
                 group = sorting.replicate[share.sample]
                 members = np.isin(sorting.replicate, [group, sorting.opposite[group]])
                 warning = (
@@ -203,6 +188,23 @@ class _Check:
                     f"cells suggest {odds[1]:.0%}. Check whether positive and negative are swapped."
                 )
                 self.flag(np.flatnonzero(members), "swapped", warning)
+
+    def summary(self) -> str:
+        calibration, parts = self.calibration, [f"{len(self.flags)} samples"]
+        if calibration.problem.units != "totals":
+            sizes = calibration.libraries
+            parts.append(f"libraries of {sizes.min():,.0f} to {sizes.max():,.0f}")
+        if dispersion := calibration.dispersion:
+            parts.append(f"noise CV {dispersion.variation:.2f} ({dispersion.basis})")
+        if len(self.values) < _ENOUGH_GENES:
+            parts.append("too few complete genes to compare samples")
+        for name, values in (
+            ("replicates agree", self.agreement),
+            ("other gates predict a sample", self.predicted),
+        ):
+            if np.isfinite(values).any():
+                parts.append(f"{name} at median r {np.nanmedian(values):.2f}")
+        return "; ".join(parts) + "."
 
     def rows(self) -> list[dict[str, Any]]:
         sorting, calibration = self.sorting, self.calibration

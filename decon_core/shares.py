@@ -12,7 +12,7 @@ from decon_core.noise import Noise
 _MOST_GENES = 4000
 _ENOUGH_GENES = 10
 _CLEAR = 3  # standard errors; the cell weights stand while no share is further off than this
-_CONTENT_SPREAD = 1.0  # prior standard deviation of the log content of a gate's cells
+_SPREADS = (0.03, 0.06, 0.12, 0.25, 0.5, 1.0)  # of the log content of a gate's cells
 _PURITY_DOUBT = 0.1  # relative error of a stated impurity
 
 
@@ -127,13 +127,18 @@ class ShareEvidence:
 
         def losses(portion: float) -> Floats:
             mix = np.array([portion, 1 - portion, -1])
-            return np.log1p((means @ mix) ** 2 / (4 * variances @ mix**2))
+            spread = np.sqrt(variances @ mix**2)
+            misfit, level = means @ mix / spread, means @ (mix * [1, 1, -1]) / spread
+            # A library's size errs alike for all genes, so their common misfit is no evidence.
+            weights = level / (4 + misfit**2)
+            return np.log1p((misfit - level * (weights @ misfit) / (weights @ level)) ** 2 / 4)
 
         def total(portion: float) -> float:
             return float(losses(portion).sum())
 
         grid = (np.linspace(-0.05, 1.05, 23) + other_purity - 1) / contrast
-        best, spacing = min(grid, key=total), grid[1] - grid[0]
+        profile = np.array([losses(portion) for portion in grid])
+        best, spacing = grid[profile.sum(axis=1).argmin()], grid[1] - grid[0]
         portion = minimize_scalar(total, bounds=(best - spacing, best + spacing)).x
         step = 0.02 * max(min(abs(portion), abs(1 - portion)), 0.01)
         below, at, above = (losses(portion + offset) for offset in (-step, 0, step))
@@ -141,6 +146,10 @@ class ShareEvidence:
         if curvature < 1e-6:
             return None
         error = np.linalg.norm(above - below) / (2 * step) / curvature
+        # Where the two samples hardly differ, distant portions fit about as well.
+        worse = profile - at
+        plausible = worse.sum(axis=1) < 2 * np.linalg.norm(worse, axis=1)
+        error = np.abs(grid[plausible] - portion).max(initial=_CLEAR * error) / _CLEAR
         return _Blend(int(self.sorting.first[group]), portion, error, purity, other_purity)
 
     def _bound(self, group: int, control: int) -> Share | None:
@@ -162,8 +171,8 @@ def rna_content(sorting: Sorting, shares: list[Share]) -> Floats:
     chosen = [share.sample for share in shares]
     values, errors = np.array([[share.value, share.error] for share in shares]).reshape(-1, 2).T
     firm = np.array([share.basis != "estimated" for share in shares], dtype=bool)
-    gaps = np.abs(sorting.shares()[chosen] - values) / errors
-    if (gaps <= np.where(firm, 0.1, _CLEAR)).all():
+    gaps = (sorting.shares()[chosen] - values) / errors
+    if (np.abs(gaps) <= np.where(firm, 0.1, _CLEAR)).all():
         return np.ones(sorting.membership.shape[1])
     from scipy.optimize import least_squares
 
@@ -179,18 +188,29 @@ def rna_content(sorting: Sorting, shares: list[Share]) -> Floats:
         pool /= pool.sum(axis=1, keepdims=True)
         return pool, (pool * gates).sum(axis=1)
 
-    def residuals(effects: Floats) -> Floats:
-        return np.concatenate([(pools(effects)[1] - values) / errors, effects / _CONTENT_SPREAD])
-
-    def jacobian(effects: Floats) -> Floats:
+    def slopes(effects: Floats) -> Floats:
         pool, fitted = pools(effects)
-        slopes = (pool * (gates - fitted[:, None])) @ features.T / errors[:, None]
-        return np.vstack([slopes, np.eye(len(effects)) / _CONTENT_SPREAD])
+        return np.asarray((pool * (gates - fitted[:, None])) @ features.T / errors[:, None])
 
     start = np.zeros(len(features))
+    spread = _SPREADS[-1] if firm.any() else _likeliest_spread(gaps, slopes(start))
+
+    def residuals(effects: Floats) -> Floats:
+        return np.concatenate([(pools(effects)[1] - values) / errors, effects / spread])
+
+    def jacobian(effects: Floats) -> Floats:
+        return np.vstack([slopes(effects), np.eye(len(effects)) / spread])
+
     fit = least_squares(residuals, start, jacobian, loss="soft_l1", f_scale=2, max_nfev=100)
     factors = content(fit.x)
     return factors / np.average(factors, weights=sorting.weights.sum(axis=0))
+
+
+def _likeliest_spread(gaps: Floats, slopes: Floats) -> float:
+    """By marginal likelihood, so that a few noisy shares do not bend the weights."""
+    strengths, directions = np.linalg.eigh(slopes @ slopes.T)
+    variances = 1 + np.square(_SPREADS)[:, None] * strengths
+    return _SPREADS[((gaps @ directions) ** 2 / variances + np.log(variances)).sum(axis=1).argmin()]
 
 
 def well_measured(averages: Floats, most: int) -> Floats:

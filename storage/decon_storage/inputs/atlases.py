@@ -68,7 +68,10 @@ def read_atlas(
 
 
 def read_intensities(source: Source) -> Matrix:
-    return matrix_of(read_table(source, limit=limits.TREE_NODES).led_by("cell"))
+    """Columns of text alone, such as the cells' fates, are not reporters."""
+    table = read_table(source, limit=limits.TREE_NODES).led_by("cell")
+    limits.REPORTERS.check(len(table.header) - 1, f"{source.label}, unless it is transposed,")
+    return matrix_of(table, [at for at in range(1, len(table.header)) if not table.is_text(at)])
 
 
 def atlas_of(imaged: Matrix, tree: Tree | None, cells: Sequence[str] | None = None) -> Atlas:

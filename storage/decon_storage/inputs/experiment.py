@@ -41,7 +41,7 @@ class Experiment:
         return {name: calibration.problem for name, calibration in self.calibrations.items()}
 
     def quality(self, condition: str) -> dict[str, Any]:
-        """`samples` (a row for each), `noise` and `warnings`, ready for JSON."""
+        """`samples` (a row for each), `noise`, a `summary` and `warnings`, ready for JSON."""
         return check_quality(self.calibrations[condition])
 
 

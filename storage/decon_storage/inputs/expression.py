@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from decon_core.arrays import Floats
 from decon_core.errors import InputError, listed, suggestion
 from decon_storage import limits
 from decon_storage.inputs.formats import READERS
@@ -139,10 +140,21 @@ def _scale_notes(matrix: Matrix, units: str | None) -> list[str]:
             raise InputError(message)
         if np.median(values[values > 0]) > top / 4:
             return [message]
+    if units == "counts" and top < 1000 and _has_thousands_points(values):
+        raise InputError(
+            f"{label}: counts such as {values[values % 1 > 0][0]:.3f} look like thousands written "
+            "with a point. Save them with no thousands separator."
+        )
     if units in ("counts", "totals") and np.allclose(np.nansum(values, axis=0), 1e6, rtol=1e-4):
         whole = units == "counts" and not (values % 1 > 0).any()
         return [] if whole else [f"{label}: each sample sums to a million. Is it cpm or tpm?"]
     return []
+
+
+def _has_thousands_points(values: Floats) -> bool:
+    broken = values[values % 1 > 0]
+    has_decimals = [(np.round(broken, places) != broken).any() for places in (2, 3)]
+    return has_decimals == [True, False] and broken.min() > 1
 
 
 def _check_complete(
@@ -192,6 +204,6 @@ def _joined(found: list[_Found], samples: tuple[str, ...], notes: list[str]) -> 
                     f"{lacks} Count every sample against one annotation, and copy files in full."
                 )
             notes.append(f"{matrix.source.label}: {lacks} Those values are taken as missing.")
-        rows = [row_of[gene] for gene in matrix.rows]
+        rows = np.array([row_of[gene] for gene in matrix.rows])
         values[np.ix_(rows, positions(matrix.columns, samples))] = matrix.values
     return Matrix(first.source, genes, samples, values)

@@ -29,8 +29,7 @@ _VERSIONED = re.compile(r"(ENS[A-Z]*\d+|[NX][MR]_\d+)(\.\d+)?(\|.*)?")
 def without_summaries(matrix: Matrix) -> Matrix:
     """Drop the aligners' counts of unassigned reads, and a last row of column sums."""
     kept = np.array([name not in _COUNTERS for name in matrix.rows])
-    if matrix.rows[-1].lower().rstrip(":") in _TOTALS and len(kept) > 1:
-        kept[-1] = not np.allclose(np.nansum(matrix.values[:-1], axis=0), matrix.values[-1], 1e-3)
+    kept[-1] &= matrix.rows[-1].lower().rstrip(":") not in _TOTALS
     if kept.all():
         return matrix
     if not kept.any():

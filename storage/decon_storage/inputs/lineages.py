@@ -51,22 +51,26 @@ def lineage_for(cells: Sequence[str], source: Source | str | DataFrame | None) -
 def _table_nodes(table: Table) -> list[Node]:
     limits.TREE_NODES.check(len(table), table.source.label)
     parent_column = table.require(*_PARENT)
+    if len(table.header) < 2:
+        raise table.source.error("there is one column. Give two: cell and parent.")
     cell_column = table.find(*_CELL)
-    names = table.names(int(parent_column == 0) if cell_column is None else cell_column)
+    cell_column = int(parent_column == 0) if cell_column is None else cell_column
+    names = table.names(cell_column)
     parents = _respelt(table.optional_text(*_PARENT), names)
     partners = _respelt(table.optional_text("partner", "lr_partner", "left_right_partner"), names)
     birth = table.optional_numbers("birth", "birth_min", "birth_time")
     division = table.optional_numbers("division", "division_min", "division_time")
-    table.refuse(division < birth, [parent_column], "has a daughter that divides before its birth.")
+    table.refuse(division < birth, [cell_column], "divides before its birth. Correct the times.")
     dies = [value.lower() for value in table.optional_text("dies")]
     if unclear := [row for row, value in enumerate(dies) if value not in _YES | _NO]:
         raise table.error_at(unclear[0], table.require("dies"), "should be 1 or 0. Correct it.")
     tissues, terminal_names = table.optional_text("tissue"), table.optional_text("terminal_name")
+    first_spelling = {folded(tissue): tissue for tissue in reversed(tissues)}
     nodes = [
         Node(
             name,
             "" if parents[row] in (name, "-") else parents[row],
-            tissues[row],
+            first_spelling[folded(tissues[row])],
             partners[row],
             terminal_names[row],
             dies[row] in _YES,

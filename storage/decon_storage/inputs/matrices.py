@@ -65,6 +65,7 @@ def matrix_of(table: Table, columns: list[int] | None = None) -> Matrix:
 def read_named_numbers(source: Source, *headings: str) -> Matrix:
     """Names with one number each: under one of `headings`, or in the second of two columns."""
     table = read_table(source, headings)
+    table = table.led_by("cell", "reporter")
     column = table.require(*headings) if len(table.header) != 2 else 1
     if is_number(table.header[column]):
         table = table.headless()

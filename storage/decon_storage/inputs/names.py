@@ -29,7 +29,7 @@ def positions(wanted: Sequence[str], among: Sequence[str]) -> Ints:
         keys = [folded(name) for name in among]
         counts, taken = Counter(keys), set(found.tolist())
         loose = {key: at for at, key in enumerate(keys) if counts[key] == 1 and at not in taken}
-        for lost in np.flatnonzero(found < 0):
+        for lost in np.flatnonzero(found < 0).tolist():
             found[lost] = loose.get(folded(wanted[lost]), -1)
     return found
 

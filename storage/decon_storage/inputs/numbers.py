@@ -12,7 +12,8 @@ from decon_core.arrays import Floats
 MISSING = ("", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>")
 
 _GROUPING = r"[ '’\x{a0}\x{202f}\x{2009}](\d{3})"
-_EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 and 1.234 can be read two ways
+_GROUPED = r"^[-+]?[1-9]\d{0,2}[%s]\d{3}$"  # 1,234 and 1.234 can be read two ways
+_MANY = 20
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?%?$"
 
 
@@ -52,7 +53,7 @@ def doubtful_point(blocks: Iterable[pa.Array]) -> int | None:
     """The position of a value like 1.234, if all others are like it or whole and under 1000."""
     first, whole = None, False
     for where, block in _placed(blocks):
-        grouped = pc.match_substring_regex(block, r"^[1-9]\d{0,2}\.\d{3}$")
+        grouped = pc.match_substring_regex(block, _GROUPED % ".")
         small = pc.match_substring_regex(block, r"^\d{1,3}$").true_count
         if grouped.true_count + small + _is_missing(block).true_count < len(block):
             return None
@@ -96,14 +97,17 @@ def _decimal_mark(blocks: Callable[[], Iterable[pa.Array]]) -> str:
     for block in blocks():
         for mark in fitting:
             fitting[mark] += pc.match_substring_regex(block, _pattern(mark)).true_count
-    if fitting["."] == fitting[","]:
-        for where, block in _placed(blocks()):
-            unclear = pc.and_(
-                pc.match_substring_regex(block, _EITHER), pc.match_substring(block, ",")
-            )
-            if unclear.true_count:
-                raise NumberError(where.start + pc.index(unclear, True).as_py(), ambiguity("comma"))
-    return max(fitting, key=fitting.__getitem__)
+    if fitting["."] != fitting[","]:
+        return max(fitting, key=fitting.__getitem__)
+    unclear, whole = [], False
+    for where, block in _placed(blocks()):
+        unclear += [where.start + np.flatnonzero(pc.match_substring_regex(block, _GROUPED % ","))]
+        whole |= pc.match_substring_regex(block, r"^[1-9]\d{0,2}$").true_count > 0
+    positions = np.concatenate(unclear)
+    # Decimals would not all have three digits, in a table that writes whole numbers with none.
+    if len(positions) and not (whole and len(positions) >= _MANY):
+        raise NumberError(positions[0], ambiguity("comma"))
+    return "."
 
 
 def _localised(block: pa.Array, decimal: str, start: int) -> Floats:

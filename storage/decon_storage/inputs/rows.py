@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import chain, islice
+from unicodedata import normalize
 
 from decon_storage import limits
 from decon_storage.inputs.sources import Source
@@ -60,7 +61,7 @@ def _lines(source: Source, data: bytes) -> Iterator[str]:
         limits.LINE_BYTES.check(len(line), source.label)
         if "\0" in line:
             raise source.error("this is not a text table. Save it as CSV (UTF-8), TSV or xlsx.")
-        yield line
+        yield normalize("NFC", line)
 
 
 def _separator(lines: list[str]) -> str:
@@ -97,7 +98,7 @@ def _sheet_rows(source: Source, data: bytes) -> Iterator[Row]:
 
 def as_field(cell: object) -> str:
     """A spreadsheet's cell as a text file would hold it."""
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else normalize("NFC", str(cell))
 
 
 def _check_workbook(source: Source, data: bytes) -> None:

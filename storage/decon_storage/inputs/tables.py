@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
-from statistics import median_high
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ import pyarrow.compute as pc
 from decon_core.arrays import Floats, Ints
 from decon_core.errors import InputError, listed, suggestion
 from decon_storage import limits
+from decon_storage.inputs.headers import extent, header_position, is_comment, lacks_corner
 from decon_storage.inputs.names import heading_key, repeated
 from decon_storage.inputs.numbers import (
     MISSING,
@@ -26,7 +26,6 @@ from decon_storage.inputs.numbers import (
 from decon_storage.inputs.rows import Row, as_field, read_rows
 from decon_storage.inputs.sources import Source, source_of
 
-_CORNERS = {"", "gene", "geneid", "id", "fraction", "cell", "sample"}
 _HEAD_ROWS = 60
 _BLOCK_FIELDS = 2**16
 
@@ -115,6 +114,11 @@ class Table(ABC):
             )
         return names
 
+    def is_text(self, column: int) -> bool:
+        """Whether a column holds words, and no number."""
+        values = [value for value in self.text(column) if value not in MISSING]
+        return bool(values) and not any(map(is_number, values))
+
     def led_by(self, *headings: str) -> "Table":
         """The table with its column of names first, if one of `headings` stands further right."""
         numeric = all(text in MISSING or is_number(text) for text in self.text(0))
@@ -196,6 +200,9 @@ class _FrameTable(Table):
     def _reordered(self, columns: list[int]) -> Table:
         return replace(self, frame=self.frame.iloc[:, columns])
 
+    def is_text(self, column: int) -> bool:
+        return self.frame.iloc[:, column].dtype.kind not in "biuf" and super().is_text(column)
+
     def numbers(self, columns: Sequence[int]) -> Floats:
         chosen = self.frame.iloc[:, list(columns)]
         if all(dtype.kind in "biuf" for dtype in set(chosen.dtypes)):
@@ -222,11 +229,11 @@ def read_table(
     head = list(islice(rows, _HEAD_ROWS))
     if not head:
         raise source.error("the file is empty. Check that it was saved or copied in full.")
-    start = _header_position([fields for _, fields in head], set(map(heading_key, headings)))
+    start = header_position([fields for _, fields in head], set(map(heading_key, headings)))
     line, header = head[start]
-    header = [name.strip() for name in header[: _extent(header)]]
+    header = [name.strip() for name in header[: extent(header)]]
     header[0] = header[0].removeprefix("#").strip()
-    if _lacks_corner(header, [fields for _, fields in head[start + 1 :]]):
+    if lacks_corner(header, [fields for _, fields in head[start + 1 :]]):
         header.insert(0, "")
     limits.COLUMNS.check(len(header), source.label)
     table = _gathered(source, (line, header), chain(head[start + 1 :], rows), rows.separator)
@@ -248,60 +255,19 @@ def frame_table(source: Source, frame: pd.DataFrame) -> Table:
     return _FrameTable(source, header, np.arange(1, len(frame) + 1), frame)
 
 
-def _extent(fields: list[str]) -> int:
-    """The number of fields, less blank ones at the end."""
-    extent = len(fields)
-    while extent and not fields[extent - 1].strip():
-        extent -= 1
-    return extent
-
-
-def _lacks_corner(header: list[str], rows: list[list[str]]) -> bool:
-    """R leaves the column of row names, or of row numbers, out of the header."""
-    widths = list(map(_extent, rows))
-    if not rows or not median_high(widths) == len(header) + 1 == max(widths):
-        return False
-    return heading_key(header[0]) not in _CORNERS or all(row[0].isdigit() for row in rows)
-
-
-def _is_comment(fields: list[str]) -> bool:
-    return fields[0].startswith(("# ", "##")) or (
-        fields[0].startswith("#") and _extent(fields) == 1
-    )
-
-
-def _header_position(rows: list[list[str]], keys: set[str]) -> int:
-    """The first row that has a known heading, or else is about as wide as the rows below."""
-    for position, fields in enumerate(rows if keys else ()):
-        if _extent(fields) > 1 and not keys.isdisjoint(map(heading_key, fields)):
-            return position
-    filled = [sum(bool(field.strip()) for field in fields) for fields in rows]
-    usual = median_high(filled[len(filled) // 2 :])
-    for position, fields in enumerate(rows[:-1]):
-        if _is_comment(fields) and filled[position] != usual:
-            continue
-        above_numbers = any(map(is_number, rows[position + 1][1:]))
-        if filled[position] >= max(usual, 2) or (
-            above_numbers
-            and filled[position] >= (usual - 1) / 2
-            and filled[position] + 2 >= min(usual, 4)
-        ):
-            return position
-    return 0
-
-
 def _gathered(source: Source, header_row: Row, rows: Iterator[Row], separator: str) -> Table:
     header = header_row[1]
     width = len(header)
-    lines, blocks, short_line = [], [], None
+    lines: list[int] = []
+    blocks, short_line = [], None
     waiting: list[str] = []
     for line, fields in rows:
-        if _is_comment(fields):
+        if is_comment(fields):
             continue
         if len(fields) != width:
-            if _extent(fields) > width:
+            if extent(fields) > width:
                 raise source.error(
-                    f"row {line} has {_extent(fields)} values under {width} headings. Name every "
+                    f"row {line} has {extent(fields)} values under {width} headings. Name every "
                     "column; if commas mark both decimals and columns, save it with tabs."
                 )
             if len(fields) < width:

@@ -9,7 +9,7 @@ from decon_storage.inputs.names import heading_key
 from decon_storage.inputs.numbers import is_number
 
 _STRANDS = ("unstranded", "forward", "reverse")  # STAR's columns
-_FEATURE_COLUMNS = ["geneid", "chr", "start", "end", "strand", "length"]
+_FEATURE_COLUMNS = {"geneid", "chr", "start", "end", "strand", "length"}
 _COUNTS = ("counts",)
 
 
@@ -36,10 +36,12 @@ def read_star(file: DataFile) -> Offer | None:
 
 def read_featurecounts(file: DataFile) -> Offer | None:
     header = file.table.header
-    if list(map(heading_key, header[:6])) != _FEATURE_COLUMNS:
+    keys = list(map(heading_key, header))
+    if not _FEATURE_COLUMNS.issubset(keys):
         return None
-    own = file.own_names if len(header) == 7 else ()
-    names = {column: _bam_names(header[column]) + own for column in range(6, len(header))}
+    columns = [column for column, key in enumerate(keys) if key not in _FEATURE_COLUMNS]
+    own = file.own_names if len(columns) == 1 else ()
+    names = {column: _bam_names(header[column]) + own for column in columns}
     return table_offer(file.table, names, _COUNTS)
 
 

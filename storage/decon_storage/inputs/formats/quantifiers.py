@@ -2,11 +2,13 @@
 
 from decon_storage.inputs.formats.base import DataFile, Offer, table_offer
 
+_READS = ("NumReads", "est_counts")
+
 
 def read(file: DataFile) -> Offer | None:
-    table = file.table.led_by("Name", "target_id")
-    if len(table.header) != 5 or table.find("EffectiveLength", "eff_length") is None:
+    if file.table.find(*_READS) is None:
         return None
-    headings = ("tpm",) if file.options.units == "tpm" else ("NumReads", "est_counts")
+    table = file.table.led_by("Name", "target_id")
+    headings = ("tpm",) if file.options.units == "tpm" else _READS
     columns = {table.require(*headings): file.own_names}
     return table_offer(table, columns, ("counts", "tpm"))
