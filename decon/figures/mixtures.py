@@ -22,9 +22,13 @@ _LINES: dict[str, Any] = {
 _MARKERS = "o^sDv"
 
 
-@styled()
 def evaluation_figure(result: "MixtureResult") -> Figure:
     """Proportions above, left-out genes' signatures below: errors, then estimates by truth."""
+    with styled():
+        return _drawn(result)
+
+
+def _drawn(result: "MixtureResult") -> Figure:
     assert result.evaluation is not None
     figure = new_figure(9, 6.2)
     upper, lower = figure.subplots(2, 3)

@@ -67,5 +67,7 @@ def find_types(
             f"too few for {types or 2} types. Lower --min-correlation, or give --labels."
         )
     clusters = cluster(profiles, np.flatnonzero(kept), types, seed)
+    if clusters.labels.max() + 1 < (types or 2):
+        raise InputError(f"too few of the cells differ to make {types or 2} types. Check the file.")
     labels[rows[~kept]], labels[rows[kept]] = OUTLIER, clusters.labels
     return CellTypes(labels, threshold, separation=clusters.separation)

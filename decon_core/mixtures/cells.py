@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from decon_core.arrays import Bools, Floats, Ints
-from decon_core.mixtures.reference import Cells, blocks, dense, spaced
+from decon_core.mixtures.reference import Cells, batches, blocks, dense, spaced
 
 SLIDES_CORRELATION = 0.95
 # Cutting one cloud of cells in two leaves its halves 2.7 to 4 standard deviations apart.
@@ -77,7 +77,7 @@ def resemble_another(units: Floats, threshold: float | None) -> tuple[Bools, flo
     everyone = np.arange(len(units))
     if threshold is None:
         threshold = float(np.median(_best(units, spaced(everyone, _SAMPLE), np.inf))) / 2
-    tiles = [everyone[start : start + _TILE] for start in range(0, len(units), _TILE)]
+    tiles = batches(everyone, 1, _TILE)
     best = np.concatenate([_best(units, tile, threshold) for tile in tiles])
     return best >= threshold, threshold
 

@@ -9,7 +9,7 @@ from decon_core.linalg import RowProducts
 from decon_core.mixtures.model import Measured, Model
 from decon_core.mixtures.nonnegative import nonnegative
 from decon_core.mixtures.platforms import GeneFactors, shortfall
-from decon_core.mixtures.reference import Reference
+from decon_core.mixtures.reference import Reference, batches
 
 _Z95 = 1.96
 _MOST_UNEXPLAINED = 0.03
@@ -83,7 +83,7 @@ def estimate_proportions(
     types = len(reference.sizes)
     amounts = np.full((len(data), types), np.nan)
     scatter, shared = np.full((2, len(data), types, types), np.nan)
-    for rows in _batches(usable, len(markers) * types):
+    for rows in batches(usable, len(markers) * types, _BATCH):
         batch = marked.of_mixtures(rows)
         if plain:
             scale = model.start(batch)[:, :1] * types if sequenced else 1.0
@@ -106,7 +106,7 @@ def estimate_proportions(
         whole = whole.scaled(_all_factors(whole, amounts[usable], data.of_mixtures(usable)))
     fit = np.full(len(data), np.nan)
     leeway = 1.0 if different else np.exp(2 * platform.spread)
-    for rows in _batches(usable, len(whole.signatures)):
+    for rows in batches(usable, len(whole.signatures), _BATCH):
         fit[rows] = _fit_scores(whole, amounts[rows], data.of_mixtures(rows), leeway)
     return Proportions(mean, deviation, scale, fit, scatter, markers, platform)
 
@@ -115,11 +115,6 @@ def poor_fits(fit: Floats) -> Bools:
     """Scores that are low in themselves, or far below those of the better mixtures."""
     usual = np.nanquantile(1 - fit, 0.25)
     return 1 - fit > min(_MOST_UNEXPLAINED, 0.01 + 3 * usual)
-
-
-def _batches(rows: Ints, width: int) -> list[Ints]:
-    step = max(1, _BATCH // width)
-    return [rows[start : start + step] for start in range(0, len(rows), step)]
 
 
 def _covariances(

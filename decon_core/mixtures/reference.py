@@ -25,6 +25,12 @@ def blocks(cells: Cells, rows: Ints, genes: Ints | None = None) -> Iterator[tupl
         yield place, (block if genes is None else block[:, genes]).astype(float, copy=False)
 
 
+def batches(rows: Ints, width: int, most: int) -> list[Ints]:
+    """The rows in runs of at most so many numbers, where each row has `width`."""
+    step = max(1, most // width)
+    return [rows[start : start + step] for start in range(0, len(rows), step)]
+
+
 def spaced(rows: Ints, most: int) -> Ints:
     """At most so many of the rows, evenly spread."""
     return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]

@@ -10,7 +10,7 @@ from decon_core.arrays import Arrays, Bools, Floats
 from decon_core.linalg import RowProducts, apply, invert
 from decon_core.methods.base import Status, Variable
 from decon_core.mixtures.nonnegative import nonnegative
-from decon_core.mixtures.reference import spaced
+from decon_core.mixtures.reference import batches, spaced
 
 VERSION = 1  # raise it when answers change, so that stored ones are not reused
 VARIABLES = {
@@ -24,6 +24,8 @@ _PRIOR_DEGREES = 4  # of the Student law of a gene's log levels around their cen
 _ERROR_DEGREES = 4  # worth of the typical gene's error in each gene's own
 _LEAST_ERROR = 1e-8  # squared coefficient of variation
 _FLOOR = 1e-4  # share of a gene's level below which error stops shrinking with the value
+_WIDEST_LOG_VARIANCE = 4  # beyond it a log-normal's variance is all tail
+_IN_CACHE = 2**16  # numbers
 _ITERATIONS = 200
 _TOLERANCE = 1e-4
 
@@ -91,11 +93,13 @@ class Multiplicative:
         status = np.full(len(values), Status.ALL_ZERO)
         if self.grain.all():  # a level worth one read could have hidden
             variance[:] = ((1 / self.grain) @ self.design) ** -2.0
-        seen = (values > 0).any(axis=1)
-        logs, covariance, _, settled = self._posterior(values[seen])
-        mean[seen] = np.exp(logs)
-        variance[seen] = mean[seen] ** 2 * np.expm1(np.minimum(np.einsum("gkk->gk", covariance), 4))
-        status[seen] = np.where(settled, Status.OK, Status.NOT_CONVERGED)
+        seen = np.flatnonzero((values > 0).any(axis=1))
+        for rows in batches(seen, len(self.design) + types**2, _IN_CACHE):
+            logs, covariance, _, settled = self._posterior(values[rows])
+            log_variance = np.minimum(np.einsum("gkk->gk", covariance), _WIDEST_LOG_VARIANCE)
+            mean[rows] = np.exp(logs)
+            variance[rows] = mean[rows] ** 2 * np.expm1(log_variance)
+            status[rows] = np.where(settled, Status.OK, Status.NOT_CONVERGED)
         status[((~np.isnan(values)).sum(axis=1) < types) | np.isnan(variance[:, 0])] = Status.FAILED
         return _result(mean, variance, status)
 

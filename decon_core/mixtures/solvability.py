@@ -31,10 +31,10 @@ class Solvability:
         """
         gain = _gain(proportions, scatter)
         solved = (gain <= MOST_GAIN) | (proportions.max(axis=0) > _RARE)
-        too_few = len(proportions) < solved.sum()
+        too_few = len(proportions) < len(solved)
         if too_few or (gain[solved] > MOST_GAIN).any():
             solved[:] = False
-        return cls(gain, solved, bool(too_few))
+        return cls(gain, solved, too_few)
 
 
 def _gain(proportions: Floats, scatter: Floats) -> Floats:

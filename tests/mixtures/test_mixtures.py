@@ -130,6 +130,12 @@ def test_orientation_case_order_and_spike_ins_change_nothing(tissue, plain):
     same(tissue.run(mixtures=mixtures, single_cells=cells, labels=labels[::-1]), plain)
 
 
+def test_annotation_columns_are_not_taken_for_mixtures(tissue, plain):
+    result = tissue.run(mixtures=tissue.mixtures.assign(Length=1500, symbol="x"))
+    same(result, plain)
+    assert "'Length', 'symbol'" in result.warnings[0]
+
+
 def test_log2_values_are_linear_ones(tissue):
     logs = {"mixtures": np.log2(tissue.mixtures + 0.5), "single_cells": np.log2(tissue.cells + 1)}
     same(
@@ -171,6 +177,7 @@ def test_names_shared_both_ways_need_the_users_word(tissue):
         (lambda t: {"labels": t.labels.rename("x{}".format)}, "none of the cells"),
         (lambda t: {"labels": t.labels[:5]}, "1 types"),
         (lambda t: {"labels": pd.DataFrame({"x": t.labels, "y": "A"})}, "--label-column"),
+        (lambda t: {"labels": None, "single_cells": t.cells * 0 + range(60)}, "cells differ"),
         (lambda t: {"types": 4}, "Drop --types"),
         (lambda t: {"labels": None, "min_correlation": 1}, "--min-correlation"),
         (lambda t: {"rna_content": "A=1,B=2"}, "every type"),

@@ -72,6 +72,7 @@ def european(text):
         *(MATRIX.format(absent) for absent in ("", "NA", "999", "Undetermined", "N.D.", "-")),
         CT.T.replace(INF, 999).to_csv(),
         LONG,
+        LONG.replace("b,Actb", "b,ACTB"),
         TABLE,
         HEATMAP,
         HEATMAP.replace("a,Pass", "a,Fail") + THIRD_BLOCK,

@@ -11,7 +11,7 @@ from decon_core.mixtures.cell_types import UNLABELLED
 from decon_storage.inputs.names import folded, heading_key, positions
 from decon_storage.inputs.numbers import MISSING
 from decon_storage.inputs.tables import Table
-from decon_storage.mixtures.panels import Panel
+from decon_storage.mixtures.panels import Panel, one_spelling
 
 _TYPE_HEADINGS = ("type", "cell type", "label", "cluster", "annotation", "cell line", "tissue")
 MOST_TYPES = 100
@@ -44,12 +44,10 @@ def read_labels(table: Table, naming: int, cells: Panel, heading: str | None) ->
     """Types that differ only in letter case are one. A blank type leaves its cell out."""
     column = _type_column(table, naming, heading)
     given: dict[str, str] = {}
-    spelling: dict[str, str] = {}
-    for row, (cell, kind) in enumerate(zip(table.text(naming), table.text(column), strict=True)):
-        if kind not in MISSING:
-            kind = spelling.setdefault(folded(kind), kind)
-            if given.setdefault(cell, kind) != kind:
-                raise table.error_at(row, naming, f"was {given[cell]!r} above. Keep one row.")
+    pairs = zip(table.text(naming), one_spelling(table.text(column)), strict=True)
+    for row, (cell, kind) in enumerate(pairs):
+        if kind not in MISSING and given.setdefault(cell, kind) != kind:
+            raise table.error_at(row, naming, f"was {given[cell]!r} above. Keep one row.")
     rows, kinds = positions(cells.samples, list(given)), list(given.values())
     types = sorted({kinds[row] for row in rows if row >= 0}, key=_natural_order)
     if not 2 <= len(types) <= MOST_TYPES:

@@ -5,12 +5,17 @@ from itertools import product
 
 from decon_core.errors import InputError, listed
 from decon_core.mixtures.reference import Cells
-from decon_storage.inputs.matrices import Matrix
-from decon_storage.inputs.names import heading_key, positions
+from decon_storage.inputs.genes import without_summaries
+from decon_storage.inputs.matrices import matrix_of
+from decon_storage.inputs.names import folded, heading_key, positions
+from decon_storage.inputs.numbers import MISSING, is_number
 from decon_storage.inputs.sources import Source
+from decon_storage.inputs.tables import Table
 
-_GENE_HEADINGS = {"gene", "genes", "geneid", "genename", "symbol", "genesymbol", "assay", "target"}
-_CELL_HEADINGS = {"cell", "cells", "cellid", "cellname", "barcode", "mixture", "mixtures"}
+_GENE_HEADINGS = ("geneid", "gene", "genes", "genename", "symbol", "genesymbol", "assay", "target")
+_CELL_HEADINGS = ("cell", "cells", "cellid", "cellname", "barcode", "mixture", "mixtures")
+_POSITION_HEADINGS = ("chr", "chromosome", "start", "end", "strand", "length", "genelength")
+_END_COLUMNS = 8
 _TRANSCRIPTOME = 1000  # so many shared names, and far more than the other way round, are genes
 
 
@@ -31,8 +36,22 @@ class Panel:
     warnings: tuple[str, ...] = ()
 
     @classmethod
-    def of_matrix(cls, matrix: Matrix, corner: str) -> "Panel":
-        return cls(matrix.source, matrix.rows, matrix.columns, matrix.values, False, corner)
+    def of_table(cls, table: Table) -> "Panel":
+        """A table of numbers, less columns of text or of the genes' positions at either end."""
+        table = table.led_by(*_GENE_HEADINGS, *_CELL_HEADINGS, "sample", "id")
+        columns = list(range(1, len(table.header)))
+        ends = sorted({*columns[:_END_COLUMNS], *columns[-_END_COLUMNS:]})
+        notes = [column for column in ends if _is_annotation(table, column)]
+        matrix = without_summaries(matrix_of(table, [c for c in columns if c not in notes]))
+        panel = cls(
+            table.source, matrix.rows, matrix.columns, matrix.values, False, table.header[0]
+        )
+        unused = listed((table.header[column] for column in notes), 2 * _END_COLUMNS)
+        return (
+            panel.warned(f"the columns {unused} are no measurements, and were left out.")
+            if notes
+            else panel
+        )
 
     def readings(self) -> list["Panel"]:
         """Each way in which the table can be read."""
@@ -89,6 +108,18 @@ def settled_alone(cells: Panel) -> Panel:
             "its genes could be the rows or the columns. Add --genes-in rows or --genes-in columns."
         )
     return ways[0]
+
+
+def one_spelling(names: list[str]) -> list[str]:
+    """Names that differ only in letter case, all spelt as the first is."""
+    spellings: dict[str, str] = {}
+    return [spellings.setdefault(folded(name), name) for name in names]
+
+
+def _is_annotation(table: Table, column: int) -> bool:
+    values = set(table.text(column)).difference(MISSING)
+    is_text = bool(values) and not any(map(is_number, values))
+    return is_text or heading_key(table.header[column]) in _POSITION_HEADINGS
 
 
 def _names(panel: Panel) -> str:

@@ -8,13 +8,12 @@ from pandas import Series
 
 from decon_core.errors import listed, suggestion
 from decon_core.mixtures.ct import BIOMARK_UNDETECTED, MOST_CYCLES, Wells, delta_ct
-from decon_storage.inputs.matrices import matrix_of
 from decon_storage.inputs.names import positions
 from decon_storage.inputs.rows import read_rows
 from decon_storage.inputs.sources import Source
 from decon_storage.inputs.tables import read_table
 from decon_storage.mixtures.biomark import is_biomark, read_biomark
-from decon_storage.mixtures.panels import Panel
+from decon_storage.mixtures.panels import Panel, one_spelling
 from decon_storage.mixtures.wells import WellList, failed_calls, without_words
 
 HOUSEKEEPING = ("Gapdh", "Actb")
@@ -26,7 +25,7 @@ _HEAD_ROWS = 20
 
 def read_ct(source: Source, undetected: float | None = None) -> Panel:
     """Ct is infinite where undetected or failed, and NaN where impossible or not measured."""
-    wells, corner = _read_wells(source)
+    wells, matrix = _read_wells(source)
     raw = np.where(np.isnan(wells.ct) | wells.failed, np.inf, wells.ct)
     cleaned = Wells.clean(raw, undetected)
     if cleaned.impossible.sum() >= np.isfinite(cleaned.ct).sum():
@@ -36,8 +35,8 @@ def read_ct(source: Source, undetected: float | None = None) -> Panel:
             "--undetected; values that are dCt already are log2."
         )
     frame, replicated = wells.merged(cleaned.ct, source.label)
-    names = tuple(frame.index), tuple(frame.columns)
-    panel = Panel(source, *names, frame.to_numpy(), corner is None, corner or "")
+    panel = Panel(source, tuple(frame.index), tuple(frame.columns), frame.to_numpy())
+    panel = replace(matrix, values=panel.values) if matrix else panel
 
     if undetected is None and cleaned.stand_in:
         panel = panel.warned(
@@ -62,8 +61,8 @@ def read_ct(source: Source, undetected: float | None = None) -> Panel:
     return panel
 
 
-def _read_wells(source: Source) -> tuple[WellList, str | None]:
-    """The wells, and for a matrix, which may lie either way round, the heading in its corner."""
+def _read_wells(source: Source) -> tuple[WellList, Panel | None]:
+    """The wells, and the matrix that they came from, if any, which may lie either way round."""
     data = None
     if isinstance(source.given, str):
         data = source.read()
@@ -75,11 +74,12 @@ def _read_wells(source: Source) -> tuple[WellList, str | None]:
         raise source.error("there are no wells under the header. Export the table again.")
     ct = table.find(*_CT)
     if ct is None:
-        matrix = matrix_of(without_words(table, range(1, len(table.header))))
-        return WellList.of_matrix(matrix.rows, matrix.columns, matrix.values), table.header[0]
+        matrix = Panel.of_table(without_words(table, range(1, len(table.header))))
+        return WellList.of_matrix(matrix.samples, matrix.genes, matrix.values), matrix
     naming = [table.require(*_SAMPLE), table.require(*_GENE)]
     samples, genes = map(table.text, naming)
     table.refuse(np.transpose([samples, genes]) == "", naming, "is no name. Fill it in.")
+    genes = one_spelling(genes)
     call = table.find("call", "quality call")
     failed = np.zeros(len(table), bool) if call is None else failed_calls(table, [call])[:, 0]
     return WellList(samples, genes, without_words(table, [ct]).numbers([ct])[:, 0], failed), None

@@ -11,9 +11,7 @@ from scipy import sparse
 from decon_core.arrays import Floats
 from decon_core.errors import InputError, listed, suggestion
 from decon_storage import limits
-from decon_storage.inputs.genes import without_summaries
 from decon_storage.inputs.h5ad import read_h5ad
-from decon_storage.inputs.matrices import matrix_of
 from decon_storage.inputs.names import positions, repeated
 from decon_storage.inputs.sources import Source
 from decon_storage.inputs.tables import Table, frame_table, read_table
@@ -110,9 +108,7 @@ def _read(
         return panel.settled_by([*(options.housekeeping_genes or HOUSEKEEPING)], "genes"), None
     table = read_table(source)
     table.check_whole()
-    return Panel.of_matrix(without_summaries(matrix_of(table)), table.header[0]).with_genes_in(
-        genes_in
-    ), None
+    return Panel.of_table(table).with_genes_in(genes_in), None
 
 
 def _read_h5ad(source: Source, units: str) -> tuple[Panel, DataFrame]:
