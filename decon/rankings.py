@@ -1,6 +1,6 @@
 """Ranked tables of enrichment, for `decon top` and the report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +10,12 @@ from pandas import DataFrame
 from decon_core.anatomy import Anatomy
 from decon_core.arrays import Bools, Ints
 from decon_core.enrichment import Z95, compare
+from decon_core.errors import listed
 from decon_core.regions import Level, others, whole_lineages
 from decon_core.resolution import indistinguishable
 from decon_storage.results import Result
+
+_MOST_NAMED = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +41,14 @@ class Question:
     min_fold: float = 1.0
     versus: Result | None = None
 
-    def genes_in(self, targets: Sequence[Target]) -> list[DataFrame]:
+    def genes_in(self, targets: Sequence[Target]) -> Iterator[DataFrame]:
         """For each target, every gene in order."""
         result = self.result
         here, there = self._sides(targets)
         genes = {"gene": result.genes, "gene_name": result.gene_names}
-        return [
-            self._ranked(genes, here[:, i], there[:, i], self._testable, status=result.status_names)
-            for i in range(len(targets))
-        ]
+        for at in range(len(targets)):
+            sides = here[:, at], there[:, at]
+            yield self._ranked(genes, *sides, self._testable, status=result.status_names)
 
     def lineages_of(self, gene: int) -> DataFrame:
         """Every lineage in order. `overlaps` names a better enriched one above or below it."""
@@ -110,15 +112,15 @@ def _overlaps(anatomy: Anatomy, table: DataFrame) -> list[str]:
     return overlaps
 
 
-def unresolved_groups(result: Result, cells: Bools) -> list[dict[str, list[str]]]:
+def unresolved_groups(result: Result, cells: Bools) -> list[dict[str, Any]]:
     """The groups that the sort cannot tell apart and that reach into the cells, largest first.
 
-    Each lists its `cells` among these, the same in short as `lineages` and `single_cells`, and
-    its members `elsewhere`.
+    Each lists its `cells` among these, a short `description` of them, and its members
+    `elsewhere`.
     """
     anatomy, seen = result.anatomy, result.outline.seen
     names = np.array(anatomy.cells, dtype=object)
-    groups = []
+    groups: list[dict[str, Any]] = []
     for members in indistinguishable(result.membership):
         members = members[seen[members]]
         if len(members) < 2 or not cells[members].any():
@@ -127,11 +129,18 @@ def unresolved_groups(result: Result, cells: Bools) -> list[dict[str, list[str]]
         lineages, single = whole_lineages(anatomy, inside)
         alone = anatomy.group_sizes[lineages] == 1
         single = np.union1d(single, anatomy.lineage_start[lineages[alone]])
+        parts = {
+            "lineages": [anatomy.lineages[at] for at in lineages[~alone]],
+            "cells": names[single],
+        }
         groups.append(
             {
                 "cells": names[inside].tolist(),
-                "lineages": [anatomy.lineages[node] for node in lineages[~alone]],
-                "single_cells": names[single].tolist(),
+                "description": "; ".join(
+                    f"{kind} {listed(some, _MOST_NAMED)}"
+                    for kind, some in parts.items()
+                    if len(some)
+                ),
                 "elsewhere": names[members[~cells[members]]].tolist(),
             }
         )

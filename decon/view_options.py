@@ -5,10 +5,9 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from decon_core.settings import Options
+from decon_storage.inputs.options import several
 
-Several = Annotated[
-    tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)
-]
+Several = Annotated[tuple[str, ...], BeforeValidator(several)]
 
 
 class _OneRun(Options):
@@ -112,4 +111,4 @@ class ExportOptions(_OneResult, _Cells):
     """Write cells, or the averages over lineages or tissues."""
 
     wide: bool = False
-    """For Parquet, CSV and TSV: means alone, with a row for each gene and a column for each cell."""
+    """For Parquet, CSV and TSV: means alone, a row for each gene and a column for each cell."""

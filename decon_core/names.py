@@ -10,7 +10,7 @@ from decon_core.errors import InputError, listed, suggestion
 
 
 class Names:
-    """Positions by name. Exact spelling wins over letter case, then an earlier list over a later."""
+    """Positions by name. Exact letter case wins, then an earlier list over a later."""
 
     def __init__(self, kind: str, *lists: Sequence[str]) -> None:
         self.kind, self.lists = kind, lists

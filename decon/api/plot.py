@@ -87,9 +87,8 @@ def _root(anatomy: Anatomy, name: str) -> int:
 
 
 def _pattern(result: Result, row: int) -> Pattern:
-    label = ", ".join(filter(None, [result.condition, result.method]))
     levels = {level: result.level(np.array([row]), level)[0] for level in LEVELS}
-    return Pattern(label + _STATUS_NOTES.get(result.status_names[row], ""), levels)
+    return Pattern(result.label + _STATUS_NOTES.get(result.status_names[row], ""), levels)
 
 
 def _figure(scene: Scene, result: Result, chosen: PlotOptions) -> Figure:

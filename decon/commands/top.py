@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import decon
 from decon.commands.flags import FLAGS, given
-from decon.terminal import _cell as formatted
-from decon.terminal import print_table
+from decon.terminal import formatted, print_table
 from decon.view_options import TopOptions
 from decon_core.errors import listed
 
@@ -59,12 +58,9 @@ def _distinct(table: "DataFrame") -> "DataFrame":
 
 def _print_unresolved(groups: list[dict[str, Any]]) -> None:
     for group in groups[:_GROUPS]:
-        lineages, single = group["lineages"], group["single_cells"]
-        parts = [f"lineages {listed(lineages, 8)}"] if lineages else []
-        parts += [f"cells {listed(single, 8)}"] if single else []
         count, elsewhere = len(group["cells"]), group["elsewhere"]
         beyond = f", and {len(elsewhere):,} elsewhere ({listed(elsewhere, 3)})" if elsewhere else ""
-        print(f"Unresolved group: {count:,} of these cells ({'; '.join(parts)}){beyond}.")
+        print(f"Unresolved group: {count:,} of these cells ({group['description']}){beyond}.")
     if groups:
         more = f" There are {len(groups) - _GROUPS:,} more." if len(groups) > _GROUPS else ""
         print(f"The sort cannot tell the cells of such a group apart.{more}")

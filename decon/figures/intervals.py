@@ -51,7 +51,7 @@ def band_key() -> dict[str, Artist]:
 def expression_axis(axes: Axes, scene: Scene, values: Floats, which: str = "y") -> None:
     low, high = scene.limits(values)
     if scene.log:
-        axes.set(**{f"{which}scale": "log", f"{which}lim": (low, 1.3 * high)})
+        axes.set(**{f"{which}lim": (low, 1.3 * high), f"{which}scale": "log"})
         return
     axes.set(**{f"{which}lim": (-0.03 * high, 1.04 * high)})
     getattr(axes, f"{which}axis").set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))

@@ -36,19 +36,24 @@ class Result:
         if (kind := run.plan["kind"]) != "fractions":
             raise InputError(
                 f"Run {run.number} in {run.store.location} is a {kind} run, with no cells or "
-                "lineages. Its tables are in that folder; for another run, give --run."
+                "lineages. See its tables in that folder or `decon report`, or give --run."
             )
         estimates = run.estimates(condition)
         if method is None:
             method = next(name for name in (*_BEST_FIRST, *estimates) if name in estimates)
         if (method := method.lower()) not in estimates:
             raise InputError(
-                f"Run {run.number} has no finished method {method!r}. It has {listed(estimates, 9)}."
+                f"Run {run.number} has no finished method {method!r}. "
+                f"It has {listed(estimates, 9)}."
             )
         for key in estimates[method].damaged_metadata():
             raise DamagedError(run.store.location, key)
         condition = chosen_condition(run.plan["estimates"], condition)
         return cls(run, condition, method, estimates[method])
+
+    @property
+    def label(self) -> str:
+        return ", ".join(filter(None, [self.condition, self.method]))
 
     @cached_property
     def outline(self) -> Problem:

@@ -1,0 +1,114 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import decon
+from decon.cli import main
+
+
+def discoveries(table, column="gene"):
+    return table.loc[table["enriched"], column].tolist()
+
+
+def test_a_lineage_has_its_marker_and_the_stored_interval(worm):
+    table = decon.top(worm.out, lineage="e")
+    assert discoveries(table, "gene_name") == ["gut-1"]
+    assert table.attrs["method"] == "ep" and len(table) == len(worm.truth)
+    stored, best = worm.dataset().sel(gene="WB1", lineage="E"), table.iloc[0]
+    assert best["mean"] == pytest.approx(stored.lineage_mean)
+    assert best.high - best["mean"] == pytest.approx(
+        1.96 * stored.lineage_variance.item() ** 0.5, 1e-4
+    )
+    assert best.fold_low < 100 < best.fold_high
+    assert np.isnan(table.set_index("gene").q_value["silent"])
+
+
+def test_tissues_cells_and_thresholds(worm):
+    assert discoveries(decon.top(worm.out, tissue="intestine")) == ["WB1"]
+    assert decon.top(worm.out, cell="Eala").gene[0] == "WB1"
+    assert set(discoveries(decon.top(worm.out, lineage="C"))) == {"WB2", *worm.awkward}
+    assert discoveries(decon.top(worm.out, lineage="C", min_fold=20)) == ["WB2"]
+    assert len(decon.top(worm.out, lineage=["E", "C"], limit=3)) == 3
+
+
+def test_the_reverse_question(worm, capsys):
+    table = decon.top(worm.out, gene="SKIN-2")
+    assert discoveries(table[table.overlaps == ""], "lineage") == ["C"]
+    assert set(table.overlaps[table.lineage.isin(["Ca", "P2"])]) == {"C"}
+    main(["top", str(worm.out), "--gene", "flat5"])
+    assert "0 of 1,340 are enriched" in capsys.readouterr().out
+
+
+def test_unresolved_cells_are_named(worm, capsys):
+    later, founder = decon.top(worm.out, lineage="E").attrs["unresolved"]
+    assert len(later["cells"]) == 38 and not later["elsewhere"]
+    assert founder["cells"] == ["E"] and "ABp" in founder["elsewhere"]
+    main(["top", str(worm.out), "--lineage", "E"])
+    printed = capsys.readouterr().out
+    assert "Unresolved group: 38 of these cells (lineages 'Ea', 'Ep')." in printed
+    assert printed.index("gut-1") < printed.index("flat")
+
+
+def test_a_method_without_variances_ranks_but_claims_nothing(worm, capsys):
+    table = decon.top(worm.out, lineage="E", method="pinv")
+    assert table.gene[0] == "WB1" and not discoveries(table)
+    main(["top", str(worm.out), "--gene", "gut-1", "--method", "pinv"])
+    assert "takes variances" in capsys.readouterr().out
+
+
+def test_unseen_cells_are_left_out(patchy):
+    assert discoveries(decon.top(patchy.out, lineage="E")) == ["WB1"]
+    assert decon.top(patchy.out, gene="WB1").lineage[0] == "E"
+    with pytest.raises(decon.InputError, match="No cell of Epr is in any sample"):
+        decon.top(patchy.out, lineage="Epr")
+
+
+def test_no_tree(treeless, capsys):
+    assert discoveries(decon.top(treeless.out, cell="=1+1")) == ["on"]
+    main(["top", str(treeless.out), "--gene", "on"])
+    assert "\n=1+1 " in capsys.readouterr().out
+    with pytest.raises(decon.InputError, match="no lineage tree"):
+        decon.top(treeless.out, lineage="E")
+
+
+def test_between_conditions(two_conditions):
+    out = two_conditions.out
+    assert discoveries(decon.top(out, lineage="C", versus="mutant")) == ["WB2"]
+    assert discoveries(decon.top(out, versus="mutant")) == ["WB2"]
+    assert not discoveries(decon.top(out, lineage="C", condition="mutant", versus="wild"))
+    assert not discoveries(decon.top(out, lineage="D", versus="mutant"))
+    assert "C" in discoveries(decon.top(out, gene="WB2", versus="mutant"), "lineage")
+    with pytest.raises(decon.InputError, match="several conditions"):
+        decon.top(out, lineage="C")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "Say where to look"),
+        ("--gene gut1", "Did you mean 'gut-1'"),
+        ("--gene dup", "one of 'flat0', 'flat1'"),
+        ("--gene TWIN", "one of 'Twin', 'twin'"),
+        ("--gene gut-1 --lineage E", "not both"),
+        ("--tissue gut", "'intestine'"),
+        ("--lineage P0", "no cells to compare"),
+        ("--lineage E --method mcmc", "no finished method"),
+        ("--lineage E --versus other", "no condition"),
+        ("--lineage E --run 7", "no run"),
+        ("--lineage E --fdr 5", "less than 1"),
+        ("--lineage E --out top.doc", ".xlsx"),
+    ],
+)
+def test_bad_questions(worm, capsys, arguments, message):
+    with pytest.raises(SystemExit) as stop:
+        main(["top", str(worm.out), *arguments.split()])
+    assert stop.value.code == 2 and message in capsys.readouterr().err
+
+
+def test_the_ranking_is_written(worm, tmp_path):
+    table = decon.top(worm.out, lineage="C", out=tmp_path / "top.xlsx")
+    decon.top(worm.out, lineage="C", out=tmp_path / "top.csv")
+    assert pd.read_excel(tmp_path / "top.xlsx").gene.tolist() == table.gene.tolist()
+    written = pd.read_csv(tmp_path / "top.csv")
+    assert "'=1+1" in written.gene.tolist()
+    np.testing.assert_allclose(written.fold_high, table.fold_high)
