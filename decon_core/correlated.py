@@ -50,27 +50,40 @@ class CorrelatedProjector:
         self.coupling = rows @ factors
         self.data_covariance = self.plain.gram + self.coupling @ self.coupling.T
 
-    def project(self, data: Floats) -> tuple[Floats, Bools]:
-        """Each gene's x with `B x = b`, and whether it converged. The data must be feasible."""
-        points, converged = map(np.array, zip(*map(self._minimise, data), strict=True))
-        self.plain.sharpen(data, points)
+    def unconstrained(self, data: Floats) -> Floats:
+        """The likeliest x with `B x = b`, of either sign."""
+        dual = np.linalg.solve(self.data_covariance, data)
+        return dual @ self.plain.rows + self.factors @ (dual @ self.coupling)
+
+    def project(
+        self, data: Floats, softness: Floats | None = None, start: Floats | None = None
+    ) -> tuple[Floats, Bools]:
+        """Each gene's x and whether it converged, from its b, C and start; None is 0."""
+        points = np.zeros((len(data), len(self.factors))) if start is None else start.copy()
+        converged, exact = np.empty(len(data), dtype=bool), np.zeros_like(self.data_covariance)
+        for gene in range(len(data)):
+            points[gene], converged[gene] = self._minimise(
+                data[gene], exact if softness is None else softness[gene], points[gene]
+            )
+        if softness is None:
+            self.plain.sharpen(data, points)
         return np.maximum(points, 0), converged
 
-    def _minimise(self, data: Floats) -> tuple[Floats, bool]:
+    def _minimise(self, data: Floats, softness: Floats, start: Floats) -> tuple[Floats, bool]:
         def attempt(weights: Floats, dual: Floats, ridge: float) -> _Trial:
-            centre = self.factors @ weights
+            centre = start + self.factors @ weights
             point, dual = centre + dual @ self.plain.rows, dual.copy()
-            ridge = self.plain.refine(data, None, point, dual, ridge)
+            ridge = self.plain.refine(data, softness, point, dual, ridge)
             away = np.maximum(point, 0) - centre
-            cost = weights @ weights + away @ away + ridge * dual @ dual
+            cost = weights @ weights + away @ away + dual @ (softness @ dual + ridge * dual)
             return _Trial(weights, point, dual, ridge, cost / 2, weights - away @ self.factors)
 
-        unconstrained = np.linalg.solve(self.data_covariance, data)
-        best = attempt(unconstrained @ self.coupling, unconstrained, FIRST_RIDGE)
+        dual = np.linalg.solve(self.data_covariance + softness, data - self.plain.rows @ start)
+        best = attempt(dual @ self.coupling, dual, FIRST_RIDGE)
         for _ in range(_MOST_STEPS):
             if not best.ridge:
                 break
-            step, dual_step = self._newton_step(best)
+            step, dual_step = self._newton_step(best, softness)
             descent = -best.gradient @ step
             if descent <= _TOLERANCE**2 * best.cost:
                 return best.point, True
@@ -84,11 +97,11 @@ class CorrelatedProjector:
             best = trial
         return best.point, False
 
-    def _newton_step(self, at: _Trial) -> tuple[Floats, Floats]:
+    def _newton_step(self, at: _Trial, softness: Floats) -> tuple[Floats, Floats]:
         """The step in z, and the step in λ that goes with it while no cell crosses 0."""
         positive = at.point > 0
         columns, cut = self.plain.columns[positive], self.factors[~positive]
-        gram = columns.T @ columns
+        gram = columns.T @ columns + softness
         gram.flat[:: len(gram) + 1] += max(at.ridge, 1e-14 * gram.max())
         root = np.linalg.cholesky(gram)
         coupling = solve_triangular(

@@ -15,7 +15,6 @@ from decon_core.shrinkage import FlatPrior
 # As shares of a gene's largest total: a misfit below the first is always put down to rounding,
 # and one above the second never is, however few digits the data have.
 _ROUNDING = (1e-5, 1e-3)
-_FIRM = 1e-3  # a softness under which the norm of x hardly moves the fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,21 +38,14 @@ class Fit:
 
 
 class Feasible:
-    """Moves exact data to the nearest feasible totals, and denoises noisy data.
+    """Moves exact data to the nearest feasible totals, and denoises noisy data."""
 
-    The denoising takes cells to be independent, or else to have the correlation Σ for which
-    `data_covariance` is `A Σ Aᵀ` on the design's orthonormal rows.
-    """
-
-    def __init__(self, design: Design, data_covariance: Floats | None = None) -> None:
+    def __init__(self, design: Design) -> None:
         self.design = design
         self.distinct = Distinct.columns(design.matrix)
         self._root_counts = np.sqrt(self.distinct.counts)
         self._projector = Projector(design.basis.rows[:, self.distinct.first] * self._root_counts)
-        self._correlated = data_covariance is not None
-        self._prior = FlatPrior(
-            design, self._projector.gram if data_covariance is None else data_covariance
-        )
+        self._prior = FlatPrior(design, self._projector.gram)
 
     def fit(self, block: Block) -> Fit:
         return self._exact(block) if self.design.noise is None else self._denoised(block)
@@ -67,14 +59,7 @@ class Feasible:
 
     def _denoised(self, block: Block) -> Fit:
         shrunk = self._prior.weigh(block)
-        if self._correlated:
-            # The feasible data nearest the posterior mean, in the posterior's own metric.
-            size = 1 + np.trace(shrunk.covariance, axis1=1, axis2=2)
-            fit = self._project(shrunk.mean, shrunk.covariance * (_FIRM / size)[:, None, None])
-        else:
-            # The posterior mode under x ≥ 0.
-            softness = shrunk.errors / shrunk.spread[:, None, None]
-            fit = self._project(shrunk.data, softness, np.outer(shrunk.level, self._root_counts))
+        fit = self._project(shrunk.data, shrunk.softness, np.outer(shrunk.level, self._root_counts))
         return replace(fit, covariance=shrunk.covariance)
 
     def _exact(self, block: Block) -> Fit:

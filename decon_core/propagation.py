@@ -51,7 +51,7 @@ class Propagation:
         self.least_unexplained = np.where(self.fixed, _WEAKEST_SITE, _WEAKEST_SITE / 10)
 
     def run(self, start: Floats, prior_rate: Floats) -> Posterior:
-        """The law on the data of a positive `start`, times `exp(−prior_rate x)` for each cell.
+        """The law on the data of a positive `start`, times `exp(−prior_rate · x)`.
 
         Each gene stops when it has converged, whatever the others do.
         """
@@ -61,8 +61,10 @@ class Propagation:
         data = start @ self.totalling
         work = np.empty((11, *start.shape))
         work[_SITE_VARIANCE], work[_LAST_MOVE] = start**2, 0
-        work[_SITE_MEAN] = 2 * start - prior_rate[:, None] * work[_SITE_VARIANCE]
-        active, damping, gap = np.arange(genes), np.ones(genes), np.full(genes, np.inf)
+        work[_SITE_MEAN] = 2 * start - prior_rate * work[_SITE_VARIANCE]
+        active: Ints = np.arange(genes)
+        damping: Floats = np.ones(genes)
+        gap = np.full(genes, np.inf)
         for sweep in range(1, _MOST_SWEEPS + 1):
             live = work[:, : len(active)]
             inverse, _ = invert(self.products.gram(live[_SITE_VARIANCE]))
@@ -72,7 +74,7 @@ class Propagation:
             for settling in (True, False) if (gap < _NEAR).any() else (False,):
                 dual = apply(inverse, data - live[_SITE_MEAN] @ self.totalling)
                 np.matmul(dual, self.rows, out=live[_PULL])
-                _centre(work, prior_rate)
+                _centre(work, prior_rate, active)
                 truncated_moments(live[_PRECISION], live[_SHIFT], out=live[_WANTED_MEAN:])
                 if settling:
                     _move_means(work, np.where(gap < _NEAR, 0.95 * damping, 0.0))
@@ -85,9 +87,7 @@ class Propagation:
             if not going.any():
                 break
             _move_sites(work, np.flatnonzero(going), damping)
-            active, data, prior_rate, damping, gap = (
-                values[going] for values in (active, data, prior_rate, damping, gap)
-            )
+            active, data, damping, gap = (values[going] for values in (active, data, damping, gap))
         found[1][:, self.fixed] = 0
         return Posterior(found[0], found[1], found[2], inverses, converged)
 
@@ -109,15 +109,15 @@ def _spread(
 
 
 @kernel
-def _centre(work: Floats, prior_rate: Floats) -> None:
+def _centre(work: Floats, prior_rate: Floats, active: Ints) -> None:
     """Each cell's posterior mean and its cavity's shift."""
-    for gene in range(len(prior_rate)):
+    for gene in range(len(active)):
         site_mean, site_variance = work[_SITE_MEAN, gene], work[_SITE_VARIANCE, gene]
         pull, cavity = work[_PULL, gene], work[_CAVITY, gene]
-        mean, shift, rate = work[_MEAN, gene], work[_SHIFT, gene], prior_rate[gene]
+        mean, shift, rate = work[_MEAN, gene], work[_SHIFT, gene], prior_rate[active[gene]]
         for cell in range(len(pull)):
             mean[cell] = site_mean[cell] + site_variance[cell] * pull[cell]
-            shift[cell] = cavity[cell] * mean[cell] + pull[cell] - rate
+            shift[cell] = cavity[cell] * mean[cell] + pull[cell] - rate[cell]
 
 
 @kernel
@@ -147,9 +147,9 @@ def _measure(work: Floats, damping: Floats) -> Floats:
             last += last_move[cell] ** 2
             last_move[cell] = move
         # Non-negative floats are ordered like their bits, and a maximum of integers vectorises.
-        bits = 0
+        bits = np.int64(0)
         for candidate in gaps.view(np.int64):
-            bits = max(bits, candidate)
+            bits = candidate if candidate > bits else bits
         largest.view(np.int64)[gene] = bits
         if not np.isfinite(along):
             largest[gene] = np.nan

@@ -21,13 +21,14 @@ _ROUNDS = 3
 
 @dataclass(frozen=True, eq=False)
 class Shrunk:
-    """For each gene: its noisy data, the prior chosen, and the posterior of the noiseless data."""
+    """For each gene, the projection that gives its posterior mode: b, C and the flat start.
+
+    `covariance` is the posterior's, of the noiseless data, before x ≥ 0 is imposed.
+    """
 
     data: Floats
-    errors: Floats
+    softness: Floats
     level: Floats
-    spread: Floats
-    mean: Floats
     covariance: Floats
 
 
@@ -47,18 +48,19 @@ class FlatPrior:
         departures = block.totals - np.outer(block.totals.sum(axis=1) / sizes.sum(), sizes)
         spread = (departures**2 / self._sample_variance).mean(axis=1)
         level_covariance = _LEVEL_VARIANCE * np.outer(self.flat, self.flat)
-        expected = None
+        expected: Floats | None = None
         for remaining in reversed(range(_ROUNDS)):
             spread = np.maximum(spread, _LEAST_SPREAD)
             data, errors = block.reduced(self.design, expected)
+            assert errors is not None
             prior = spread[:, None, None] * self.data_covariance + level_covariance
             precision, _ = invert(prior + errors)
             dual = apply(precision, data)
-            mean = data - apply(errors, dual)
             if remaining:
                 explained = (apply(self.data_covariance, dual) * dual).sum(axis=1)
                 spread *= explained / np.einsum("gij,ij->g", precision, self.data_covariance)
                 # Errors grow with the true totals, which the fit tells better than the data do.
-                expected = apply(self.design.basis.loadings, mean)
+                expected = apply(self.design.basis.loadings, data - apply(errors, dual))
         level = np.maximum(_LEVEL_VARIANCE * (dual * self.flat).sum(axis=1), 0)
-        return Shrunk(data, errors, level, spread, mean, prior @ precision @ errors)
+        assert errors is not None
+        return Shrunk(data, errors / spread[:, None, None], level, prior @ precision @ errors)

@@ -8,13 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from decon_core.arrays import Arrays
+from decon_core.arrays import Arrays, Floats
 from decon_core.correlated import SHRINKAGE, CorrelatedProjector, correlation_factors
 from decon_core.distinct import Distinct
 from decon_core.errors import InputError
 from decon_core.feasible import Feasible
 from decon_core.methods.base import Block, Method, Solution, Status
 from decon_core.problem import Problem
+from decon_core.shrinkage import FlatPrior, Shrunk
+
+_NEGLIGIBLE_ERROR = 3e-3  # relative, of the data
 
 
 class ConstrainedCovariance(Method):
@@ -45,12 +48,32 @@ class ConstrainedCovariance(Method):
         self.projector = CorrelatedProjector(
             rows[:, first] * counts * self.unit, factors[first] / self.unit[:, None]
         )
-        self.feasible = Feasible(self.design, self.projector.data_covariance)
+        self.feasible = Feasible(self.design)
+        self.prior = FlatPrior(self.design, self.projector.data_covariance)
+        self.likeliest_flat = self.projector.unconstrained(self.prior.flat)
 
     def solve(self, block: Block) -> Solution:
-        fit = self.feasible.fit(block)
-        points, converged = self.projector.project(fit.data)
+        if self.design.noise is None:
+            fit = self.feasible.fit(block)
+            points, converged = self.projector.project(fit.data)
+            status = fit.status
+        else:
+            shrunk = self.prior.weigh(block)
+            points, converged = self.projector.project(
+                shrunk.data, shrunk.softness, self._centres(shrunk)
+            )
+            status = np.full(len(block), Status.OK)
         return Solution(
             (points * self.unit).take(self.distinct.of_column, axis=1),
-            np.where(converged, fit.status, Status.NOT_CONVERGED),
+            np.where(converged, status, Status.NOT_CONVERGED),
         )
+
+    def _centres(self, shrunk: Shrunk) -> Floats:
+        """The prior mean of each gene: flat, but tending to the paper's as the noise vanishes.
+
+        With exact data, the paper's mean of 0 acts like the likeliest x that has flat totals.
+        """
+        doubt = np.trace(shrunk.covariance, axis1=1, axis2=2) / (shrunk.data**2).sum(axis=1)
+        flatness = (doubt / (doubt + _NEGLIGIBLE_ERROR**2))[:, None]
+        centres = flatness / self.unit + (1 - flatness) * self.likeliest_flat
+        return shrunk.level[:, None] * centres

@@ -33,6 +33,10 @@ class ExpectationPropagation(Method):
             self.distinct.counts,
             prior_variance=(_PRIOR_SD * self.design.sizes.max()) ** 2,
         )
+        # Under a flat prior, cells that the samples hardly weigh would soak up expression. With
+        # noise, an exponential prior about the ridge fit makes up the weight that they lack.
+        weight = self.design.matrix.max(axis=0)[self.distinct.first]
+        self.slack = 0.0 if self.design.noise is None else 1 - weight / weight.max()
 
     def solve(self, block: Block) -> Solution:
         fit = self.feasible.fit(block)
@@ -60,11 +64,6 @@ class ExpectationPropagation(Method):
         return Solution(mean, status, variance, groups)
 
     def _propagate(self, levels: Floats, offset: Floats) -> Posterior:
-        start, prior_rate = levels + offset[:, None], np.zeros(len(levels))
-        if self.design.noise is not None:
-            # An exponential prior at the gene's own level changes nothing when all cells are
-            # summed equally. Otherwise it keeps cells of little weight from soaking up expression.
-            weights = self.design.matrix.max(axis=0)[self.distinct.first] * self.distinct.counts
-            prior_rate = weights.sum() / (start @ weights)
-        found = self.propagation.run(start, prior_rate)
+        start = levels + offset[:, None]
+        found = self.propagation.run(start, prior_rate=self.slack / start)
         return replace(found, mean=found.mean - offset[:, None])

@@ -14,13 +14,14 @@ def mean_correlation(found, truth):
 
 
 @bounded
-def test_noisy_real_patterns_keep_their_totals_and_beat_pinv(name, solve, worm):
+@pytest.mark.parametrize("rows", [31, 101])
+def test_noisy_real_patterns_keep_their_totals_and_beat_pinv(name, rows, solve, worm):
     _, matrix, atlas, truth = worm
-    totals = truth @ matrix[:31].T * np.random.default_rng(0).normal(1, 0.2, (len(truth), 31))
-    result = solve(name, matrix[:31], totals, noise=0.2, atlas=atlas)
+    totals = truth @ matrix[:rows].T * np.random.default_rng(0).normal(1, 0.2, (len(truth), rows))
+    result = solve(name, matrix[:rows], totals, noise=0.2, atlas=atlas)
     assert not result["status"].any()
     assert np.median(result["cell_mean"].sum(axis=1) / truth.sum(axis=1)) == pytest.approx(1, 0.15)
-    naive = solve("pinv", matrix[:31], totals)["cell_mean"]
+    naive = solve("pinv", matrix[:rows], totals)["cell_mean"]
     assert mean_correlation(result["cell_mean"], truth) > mean_correlation(naive, truth) + 0.05
 
 
@@ -69,7 +70,7 @@ def test_one_gate_with_replicates_shows_enrichment_and_its_absence(name, solve):
     )
 
 
-@pytest.mark.parametrize("name", ["constrained", "ep"])
+@bounded
 def test_unequal_cell_weights_leave_a_flat_gene_flat(name, solve, small):
     matrix = small[1] * np.geomspace(0.02, 3, small[1].shape[1])
     mean = solve(name, matrix, 5 * matrix.sum(axis=1), noise=0.2)["cell_mean"]
