@@ -11,8 +11,8 @@ STATUS_HEADER = [name.replace("_", " ") for name in STATUS_NAMES]
 def print_outcome(run: Run) -> None:
     """The quality check in short, then genes by status."""
     for condition, quality in run.summary["quality"].items():
-        print(f"Quality check{f' of {condition}' if condition else ''}:")
-        for line in quality["warnings"] or ["nothing flagged"]:
+        print(f"Quality check{f' of {condition}' if condition else ''}: {quality['summary']}")
+        for line in quality["warnings"]:
             print(f"  {line}")
     manifest = run.manifest
     assert manifest is not None

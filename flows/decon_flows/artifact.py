@@ -15,7 +15,7 @@ def run_markdown(run: Run) -> str:
     for condition, quality in run.summary["quality"].items():
         suffix = f": {_text(condition)}" if condition else ""
         lines.append(f"## Quality check{suffix}")
-        lines += [f"- {_text(line)}" for line in quality["warnings"]] or ["Nothing flagged."]
+        lines += [_text(quality["summary"]), *(f"- {_text(line)}" for line in quality["warnings"])]
         samples = quality["samples"]
         lines.append(_table(list(samples[0]), (row.values() for row in samples)))
         if previous and condition in previous.plan["estimates"]:

@@ -39,6 +39,7 @@ def connected(options: ClusterOptions, monitor: Monitor, small: bool = False) ->
     """
     from distributed import Client
 
+    logging.getLogger("distributed").setLevel(logging.WARNING)  # or it floods Prefect's log
     with ExitStack() as stack:
         if address := options.scheduler:
             where = "scheduler_file" if os.path.isfile(address) else "address"

@@ -9,13 +9,9 @@ from pydantic import BeforeValidator, Field, ValidationError
 from decon_core.errors import InputError, suggestion
 from decon_core.methods import DEFAULT_METHOD
 from decon_core.settings import MethodOptions, Options
-from decon_storage.inputs.options import InputOptions
+from decon_storage.inputs.options import InputOptions, several
 
 Chosen = TypeVar("Chosen", bound=Options)
-
-
-def _as_tuple(value: Any) -> Any:
-    return (value,) if isinstance(value, str) else value
 
 
 class ClusterOptions(Options):
@@ -39,7 +35,7 @@ class ClusterOptions(Options):
 
 
 class ProblemOptions(MethodOptions, InputOptions):
-    method: Annotated[tuple[str, ...], BeforeValidator(_as_tuple)] = Field(
+    method: Annotated[tuple[str, ...], BeforeValidator(several)] = Field(
         default=(DEFAULT_METHOD,), min_length=1
     )
     """informed, ep, mcmc, constrained, constrained-cov or pinv. Repeat it for several."""
@@ -80,8 +76,6 @@ def _plain(value: Any) -> Any:
 def validated(kind: type[Chosen], values: Mapping[str, Any], source: str = "") -> Chosen:
     """Options from keywords or a file's keys. Paths may be Path objects."""
     plain = {name: _plain(value) for name, value in values.items()}
-    if "fractions" in plain and kind.model_fields.get("fractions", Field()).default == ():
-        plain["fractions"] = _as_tuple(plain["fractions"])
     try:
         return kind(**plain)
     except ValidationError as error:

@@ -55,7 +55,7 @@ class SortMatrixOptions(GateOptions):
 
 
 class InputOptions(GateOptions):
-    fractions: tuple[str, ...] = ()
+    fractions: Annotated[tuple[str, ...], BeforeValidator(several)] = ()
     """Tables of genes by samples, or one file for each sample: paths, globs or URLs."""
 
     units: Annotated[Literal["totals", "counts", "cpm", "tpm"] | None, ANY_CASE] = None

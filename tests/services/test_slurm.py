@@ -1,0 +1,61 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import decon
+from tests.support.lab import Lab, assert_same_result, eventually
+
+pytestmark = pytest.mark.services
+
+SCRIPTS = Path(__file__).parents[2] / "deploy" / "slurm"
+
+
+def jobs(name="decon"):
+    listing = ["squeue", "--noheader", "--format=%i", f"--name={name}"]
+    return subprocess.check_output(listing, text=True).split()
+
+
+def on_slurm(lab, **changes):
+    keywords = {
+        "scheduler_options": {"host": "127.0.0.1"},
+        "worker_extra_args": ["--host", "127.0.0.1"],
+        "shared_temp_directory": str(lab.folder / "keys"),
+    }
+    keywords |= changes.pop("cluster_options", {})
+    return lab.config(cluster="slurm", workers=1, cluster_options=keywords, **changes)
+
+
+def test_a_run_survives_a_cancelled_job(slurm, tmp_path):
+    lab = Lab.make(tmp_path, genes=1500)
+    submit = ["sbatch", "--wait", SCRIPTS / "run.sbatch", on_slurm(lab, chunk_size=4)]
+    with subprocess.Popen(submit, cwd=tmp_path) as driver:
+        eventually(lab.records)
+        (job,) = jobs()
+        script = subprocess.check_output(["scontrol", "write", "batch_script", job, "-"], text=True)
+        subprocess.run(["scancel", job], check=True)
+        assert len(lab.records()) < 375
+        assert driver.wait(400) == 0, next(tmp_path.glob("slurm-*.out")).read_text()
+    assert "tls://" in script
+    assert len(list(tmp_path.glob("keys/slurm-logs/*.err"))) > 1
+    assert_same_result(decon.open_result(lab.out), lab.expected())
+    eventually(lambda: not jobs())
+
+
+def test_chains_outlive_walltimes_and_stopping_releases_the_jobs(slurm, tmp_path, start):
+    lab = Lab.make(tmp_path, genes=2)
+    endless = {"method": ["mcmc"], "target_ess": 10**9, "max_draws": 10**9}
+    config = on_slurm(lab, cluster_options={"walltime": "00:00:40"}, **endless)
+    driver = start("decon", "run", "--config", config)
+    first = eventually(jobs)
+    eventually(lambda: (now := jobs()) and now != first and not set(now) & set(first))
+
+    def checkpoints():
+        return set(lab.out.glob("checkpoints/**/*.npz"))
+
+    earlier = checkpoints()
+    eventually(lambda: checkpoints() - earlier)
+    driver.terminate()
+    assert driver.wait(60) == 1
+    eventually(lambda: not jobs(), seconds=60)
+    assert checkpoints()
