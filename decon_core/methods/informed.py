@@ -1,38 +1,82 @@
-"""A Bayesian estimate under a prior that follows the lineage and the atlas."""
+"""A Bayesian estimate whose prior follows the lineage and the atlas. See docs/informed.md."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from decon_core.arrays import Arrays
-from decon_core.informed.prior import prior_moments
+from decon_core.arrays import Arrays, Floats
+from decon_core.feasible import Feasible
+from decon_core.informed.gates import gates_as_atlas
+from decon_core.informed.learning import learn_across_genes
+from decon_core.informed.observed import Observed
+from decon_core.informed.prior import atlas_profiles
+from decon_core.informed.rivals import Rivals
+from decon_core.linalg import apply, invert
 from decon_core.methods.base import Block, Method, Solution, Status
+from decon_core.noise import Noise
+from decon_core.problem import Design, Problem
+
+_INFEASIBLE_NOISE = 0.1  # assumed of data said to be exact, which no expression can give
+_MATCHING_STEPS = 6
 
 
 class Informed(Method):
+    """Averages four models of each gene, by how well each predicts its data."""
+
+    version = 2
     has_variance = True
     uses_atlas = True
+    block_size = 16
 
     @classmethod
-    def learn(cls, problem, settings) -> Arrays:  # type: ignore[no-untyped-def]
-        return {} if problem.atlas is None else {"atlas": problem.atlas}
+    def learn(cls, problem: Problem, settings: Mapping[str, Any]) -> Arrays:
+        atlas = gates_as_atlas(problem) if problem.atlas is None else problem.atlas
+        profiles = atlas_profiles(problem.design.anatomy, atlas)
+        return profiles | learn_across_genes(problem, profiles)
 
     def prepare(self) -> None:
-        anatomy = self.design.anatomy
-        atlas = self.learnt["atlas"][self.cells] if self.learnt else None
-        self.mean, covariance = prior_moments(anatomy, atlas)
-        self.cross = self.design.basis.rows @ covariance
-        self.variance = covariance.diagonal().copy()
-        self.group_variance = anatomy.group_means(anatomy.group_means(covariance).T).diagonal()
+        design = self.design
+        profiles = {
+            name: self.learnt[name][self.cells] for name in ("usual", "shapes", "contrasts")
+        }
+        self.rivals = Rivals(design, profiles)
+        sort_error = self.learnt["sort_error"][np.ix_(self.samples, self.samples)]
+        self.sort_error = design.basis.coordinates @ sort_error @ design.basis.coordinates.T
+        self.feasible = None if design.noise else Feasible(design)
+        self.inexact = replace(
+            design, noise=Noise.independent(_INFEASIBLE_NOISE, len(self.samples))
+        )
 
     def solve(self, block: Block) -> Solution:
-        rows = self.design.basis.rows
-        data, errors = block.reduced(self.design)
-        gram = np.tile(self.cross @ rows.T, (len(block), 1, 1))
-        inverse = np.linalg.inv(gram if errors is None else gram + errors)
-        mean = self.mean + ((data - rows @ self.mean)[:, None] @ inverse @ self.cross)[:, 0]
-        groups = self.design.anatomy.group_means(self.cross)
-        return Solution(
-            mean,
-            np.full(len(block), Status.OK),
-            self.variance - (inverse @ self.cross * self.cross).sum(axis=1),
-            self.group_variance - (inverse @ groups * groups).sum(axis=1),
-        )
+        cells = len(self.design.anatomy)
+        mean = np.empty((len(block), cells))
+        variance = np.empty((len(block), cells + len(self.design.anatomy.group_sizes)))
+        adjusted = np.zeros(len(block), dtype=bool)
+        if self.feasible:
+            adjusted = self.feasible.fit(block).status == Status.ADJUSTED
+        for chosen, design in (~adjusted, self.design), (adjusted, self.inexact):
+            if chosen.any():
+                mean[chosen], variance[chosen] = self._estimate(block[chosen], design)
+        status = np.where(adjusted, Status.ADJUSTED, Status.OK)
+        return Solution(mean, status, variance[:, :cells], variance[:, cells:])
+
+    def _estimate(self, block: Block, design: Design) -> tuple[Floats, Floats]:
+        observed = Observed(block, design, self.sort_error)
+        genes = self.rivals.explain(observed, self.rivals.patterned.fit(observed))
+        moments = [self.rivals.average(gene, self.learnt["shares"]) for gene in genes]
+        mean, variance = map(np.array, zip(*moments, strict=True))
+        if design.noise is None and not self.sort_error.any():
+            mean = _matched(mean, design.basis.rows, block.reduced(design)[0])
+        return mean, variance
+
+
+def _matched(mean: Floats, rows: Floats, data: Floats) -> Floats:
+    """Means that give exact data back, each cell moving in proportion to its level."""
+    for _ in range(_MATCHING_STEPS):
+        gram = np.array([(rows * levels) @ rows.T for levels in mean])
+        inverse, _ = invert(gram + 1e-9 * np.eye(len(rows)))
+        change = apply(rows.T, apply(inverse, data - apply(rows, mean)))
+        mean = mean * np.maximum(1 + change, 0.05)
+    return mean

@@ -1,0 +1,66 @@
+"""The rival models of a gene, and their average by evidence."""
+
+import numpy as np
+
+from decon_core.arrays import Arrays, Floats
+from decon_core.informed.even import Even
+from decon_core.informed.explanation import Explanation, normalised
+from decon_core.informed.observed import Observed
+from decon_core.informed.patterned import Patterned, PatternedFit
+from decon_core.informed.prior import Prior
+from decon_core.informed.scattered import Scattered
+from decon_core.linalg import apply
+from decon_core.problem import Design
+
+# Before any gene is seen: patterned, flat, one raised group, a few scattered cells.
+USUAL_SHARES = np.array([0.6, 0.25, 0.145, 0.005])
+_NARROW = 2.5  # root mean square over mean: broader genes are not tried as scattered cells
+_NEGLIGIBLE = 1e-4
+
+Explanations = tuple[Explanation | None, ...]
+
+
+class Rivals:
+    def __init__(self, design: Design, profiles: Arrays) -> None:
+        self.design = design
+        prior, rows = Prior(design.anatomy, profiles), design.basis.rows
+        self.patterned = Patterned(prior, rows)
+        self._even = Even(design.anatomy, prior.kinship, rows)
+        self._scattered = Scattered(design.anatomy, prior.kinship, rows)
+
+    def explain(self, observed: Observed, fit: PatternedFit) -> list[Explanations]:
+        """For each gene, every model's explanation in the order of USUAL_SHARES."""
+        data, errors = observed.near(fit.levels)
+        if observed.design.noise is None:  # the linear models can take exact data as they are
+            data = apply(self.design.basis.coordinates, observed.block.totals)
+            errors = observed.sort_error * fit.levels.mean(axis=1)[:, None, None] ** 2
+        narrow = (fit.levels**2).mean(axis=1) > (_NARROW * fit.levels.mean(axis=1)) ** 2
+        return [
+            (
+                patterned,
+                *self._even.explain(data[gene], errors[gene]),
+                self._scattered.explain(data[gene], errors[gene]) if narrow[gene] else None,
+            )
+            for gene, patterned in enumerate(fit.explanations)
+        ]
+
+    def average(self, explanations: Explanations, shares: Floats) -> tuple[Floats, Floats]:
+        """One gene's mean over cells, and variance over cells then groups."""
+        chances, _ = normalised(evidences(explanations) + np.log(shares))
+        kept = [
+            (chance, *explanation.moments())
+            for chance, explanation in zip(chances, explanations, strict=True)
+            if explanation and not chance < _NEGLIGIBLE
+        ]
+        chances, means, variances = map(np.array, zip(*kept, strict=True))
+        chances /= chances.sum()
+        means = np.maximum(means, 0)
+        mean = chances @ means
+        apart = np.hstack([means - mean, self.design.anatomy.group_means(means - mean)])
+        return mean, chances @ (variances + apart**2)
+
+
+def evidences(explanations: Explanations) -> Floats:
+    """A model that does not apply, or whose fit broke down, has no evidence."""
+    values = np.array([each.evidence if each else np.nan for each in explanations])
+    return np.where(np.isfinite(values), values, -np.inf)
