@@ -9,7 +9,7 @@ from decon_core.arrays import Floats
 from decon_core.dispersion import USUAL_VARIATION, Dispersion, estimate_dispersion
 from decon_core.measurement import Sorting, per_million, with_purity
 from decon_core.problem import Design, Problem
-from decon_core.shares import Share, ShareEvidence, rna_content, well_measured
+from decon_core.shares import Share, ShareEvidence, rna_content, strongest
 
 _MOST_GENES = 50_000
 _WHOLE_TABLE = 1000  # genes, among which the weakest is likely to have had one read
@@ -51,7 +51,7 @@ def calibrate(
     elif len(sorting.first) == len(replicate):
         dispersion = Dispersion.stated(USUAL_VARIATION, batch, "assumed")
     else:
-        sampled = well_measured(values, _MOST_GENES)
+        sampled = values[strongest(np.nansum(values, axis=1), _MOST_GENES)]
         dispersion = estimate_dispersion(sampled, read_size, replicate, batch)
     noise = dispersion.noise(read_size, replicate, batch)
     shares: list[Share] = []

@@ -12,7 +12,7 @@ from decon_core.errors import listed
 from decon_core.measurement import Sorting, with_purity
 from decon_core.noise import Noise
 from decon_core.prediction import judge, predict, sample_covariance
-from decon_core.shares import well_measured
+from decon_core.shares import strongest
 
 _MOST_GENES = 5000
 _ENOUGH_GENES = 20
@@ -46,8 +46,9 @@ class _Check:
         problem, count = calibration.problem, len(self.sorting.samples)
         sizes = problem.design.sizes
         self.present = sizes > 0
-        averages = problem.totals / np.where(self.present, sizes, np.inf)
-        self.values = well_measured(averages[~np.isnan(averages).any(axis=1)], _MOST_GENES)
+        per_cell = 1 / np.where(self.present, sizes, np.inf)
+        level = problem.totals @ per_cell  # NaN for a gene with a missing value
+        self.values = problem.totals[strongest(level, _MOST_GENES)] * per_cell
         noise = problem.design.noise or Noise.independent(USUAL_VARIATION / 10, count)
         self.noise = replace(noise, read_size=calibration.read_size)
         self.agreement, self.predicted = np.full((2, count), np.nan)
@@ -116,7 +117,7 @@ class _Check:
         families = labels[:, None] == family
         # A gate is tested against its opposite if that was sorted, and else against all cells.
         contrasts = families * np.where(group == family, 1, -1) / np.bincount(group)[group]
-        moments, noise = self._moments()
+        moments, noise, genes = self._moments()
         if np.trace(moments) < 1e-9:
             return
         covariance = self._covariance()
@@ -128,7 +129,7 @@ class _Check:
             each, _ = prediction.correlations(np.eye(len(family)))
             self.predicted[present] = np.where(gated, each, np.nan)
             open_to_test = (families & trusted).any(axis=1)
-            verdict = judge(prediction, contrasts, families, open_to_test, len(self.values))
+            verdict = judge(prediction, contrasts, families, open_to_test, genes)
             if verdict.unrelated:
                 self.warnings.append(
                     "The fractions do not predict each other as the sort matrix says they should. "
@@ -154,14 +155,23 @@ class _Check:
             )
         self.flag(np.flatnonzero(self.present)[members], flag, warning)
 
-    def _moments(self) -> tuple[Floats, Floats]:
-        """The samples' covariance over genes and its noise, with no gene allowed to dominate."""
+    def _moments(self) -> tuple[Floats, Floats, int]:
+        """The samples' covariance over genes, its noise, and the number of genes.
+
+        No gene is allowed to dominate. Where most are flat, only those that vary are used.
+        """
         values = self.values[:, self.present]
         read_size = self.noise.read_size[self.present]
         errors = np.diag(self.noise.dispersion)[self.present] * values**2 + read_size * values
+        variation = values.var(axis=1) / np.maximum(errors.mean(axis=1), 1e-300)
+        varying = variation > 1.6 * np.median(variation)
+        if varying.sum() >= _ENOUGH_GENES and np.quantile(variation, 0.25) > 0.8 * np.median(
+            variation
+        ):
+            values, errors = values[varying], errors[varying]
         sizes = (values.var(axis=1) + errors.mean(axis=1))[:, None]
         profiles = (values - values.mean(axis=1, keepdims=True)) / np.sqrt(sizes)
-        return np.cov(profiles.T), (errors / sizes).mean(axis=0)
+        return np.cov(profiles.T), (errors / sizes).mean(axis=0), len(values)
 
     def _covariance(self) -> Floats:
         """From the design as stated, since estimated shares would bend it towards a fault."""

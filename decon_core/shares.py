@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from decon_core.arrays import Floats
+from decon_core.arrays import Floats, Ints
 from decon_core.measurement import Sorting
 from decon_core.noise import Noise
 
@@ -63,7 +63,7 @@ class ShareEvidence:
         groups = sorting.replicate[:, None] == np.arange(len(sorting.first))
         self._averaging = groups / groups.sum(axis=0)
         self._purity = sorting.purity @ self._averaging
-        averages = well_measured(averages, _MOST_GENES)
+        averages = averages[strongest(np.nansum(averages, axis=1), _MOST_GENES)]
         self._means = np.nan_to_num(averages) @ self._averaging
         self._known = np.isnan(averages) @ groups == 0
         pooled = self._means[:, sorting.replicate]
@@ -213,8 +213,7 @@ def _likeliest_spread(gaps: Floats, slopes: Floats) -> float:
     return _SPREADS[((gaps @ directions) ** 2 / variances + np.log(variances)).sum(axis=1).argmin()]
 
 
-def well_measured(averages: Floats, most: int) -> Floats:
-    """The rows of the most expressed genes, in an order that does not depend on the file's."""
-    level = np.nansum(averages, axis=1)
+def strongest(level: Floats, most: int) -> Ints:
+    """The positions of the highest positive levels, highest first."""
     order = np.argsort(-level, kind="stable")[:most]
-    return np.asarray(averages[order[level[order] > 0]])
+    return order[level[order] > 0]

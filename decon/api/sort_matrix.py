@@ -13,6 +13,7 @@ from decon_core.arrays import Floats
 from decon_core.errors import InputError, listed
 from decon_core.gates import Gate
 from decon_core.measurement import with_purity
+from decon_core.sulston import sulston_tree
 from decon_flows.options import validated
 from decon_storage.exports.tables import TABLE_FORMATS, write_table
 from decon_storage.files import expand, shown
@@ -81,7 +82,8 @@ def _atlas(patterns: list[str], source_of: SourceOf) -> Atlas:
     if not files:
         raise InputError(f"No file matches {listed(map(shown, patterns))}. Check the pattern.")
     imaged = read_imaging(files, source_of("reporters"))
-    return atlas_of(imaged, lineage_for(imaged.rows, source_of("lineage")))
+    lineage = source_of("lineage")
+    return atlas_of(imaged, lineage_for(imaged.rows, lineage) if lineage else sulston_tree())
 
 
 def _sheet(atlas: Atlas, thresholds: Floats, texts: Sequence[str], samples: Source | None) -> Sheet:

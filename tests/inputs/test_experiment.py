@@ -166,6 +166,21 @@ def test_bad_sheets_are_named(sheeted, sheet, message):
         sheeted(sheet)
 
 
+def test_a_sheet_makes_replicates_and_negatives_of_a_sort_matrix(read, sort, totals):
+    sheet = pd.DataFrame({"gate": ["left", "left", "middle-"]}, totals.columns)
+    design = read(totals, sort_matrix=sort, samples=sheet, units="totals").problems[""].design
+    assert design.matrix.tolist() == [[1, 1, 0, 0], [1, 1, 0, 0], [1, 0, 0.5, 1]]
+    assert design.noise.replicate.tolist() == [0, 0, 1]
+
+
+def test_a_lone_gate_holds_no_more_than_its_enriched_genes_allow(read):
+    sort = pd.DataFrame([[1, 1], [1, 0]], ["all", "on"], ["small", "large"])
+    cells = np.repeat([[1e4, 0], [0, 1e4]], 30, axis=0)
+    counts = pd.DataFrame({"all": cells @ [0.05, 0.95], "on": cells[:, 0]})
+    rows = read(counts, sort_matrix=sort, units="counts", noise=0.02).quality("")["samples"]
+    assert rows[1]["share_basis"] == "bounded" and 0.05 < rows[1]["share"] < 0.08
+
+
 def test_a_missing_count_leaves_the_other_genes_alone(read, sort):
     counts = pd.DataFrame(np.outer([900, 60, 40], [1.0, 2, 5]), list("xyz"), sort.index)
     counts.iloc[0, 1] = np.nan

@@ -58,12 +58,14 @@ def sorted_embryo(worm_table, sequence):
     gates = ["all", *(on.index + "+"), *(on.index + "-")]
     inside = np.vstack([on, 1 - on])
 
-    def experiment(content=1.0, per_cell=False):
+    def experiment(content=1.0, per_cell=False, seed=0):
         parts = [inside * content, (1 - inside) * content]
         if not per_cell:
             parts = [part / part.sum(axis=1, keepdims=True) for part in parts]
         rows = np.vstack([np.ones(on.shape[1]) * content, 0.85 * parts[0] + 0.15 * parts[1]])
-        counts = pd.DataFrame(sequence(truth, rows), columns=gates).rename(index="g{}".format)
+        counts = pd.DataFrame(sequence(truth, rows, seed=seed), columns=gates).rename(
+            index="g{}".format
+        )
         return {
             "fractions": counts,
             "samples": pd.DataFrame({"sample": gates, "gate": gates, "purity": 0.85}),
@@ -98,7 +100,8 @@ def test_shares_follow_the_cells_true_content(read, sorted_embryo):
 def test_counts_with_purity_recover_the_truth(read, sorted_embryo, method):
     simulate, truth, _ = sorted_embryo
     found = solved(read(**simulate(), noise=0.1).problems[""], method, range(62))["cell_mean"]
-    assert correlation(truth[:62], found).mean() > 0.65
+    print(method, "mean correlation", accuracy := correlation(truth[:62], found).mean())
+    assert accuracy > 0.65
     assert np.median(found.mean(axis=1) / truth[:62].mean(axis=1)) == pytest.approx(1, abs=0.1)
 
 
@@ -111,6 +114,22 @@ def test_a_swapped_pair_is_flagged_alone(read, sorted_embryo, reporter):
     given, pair = sorted_embryo[0](), [reporter + "+", reporter + "-"]
     given["fractions"][pair] = given["fractions"][pair[::-1]].to_numpy()
     assert flags(read(**given)) == dict.fromkeys(pair, "swapped")
+
+
+@pytest.mark.slow
+def test_how_often_faults_are_flagged(read, sorted_embryo, worm_table):
+    simulate, _, on = sorted_embryo
+    counts = {"false alarms": 0, "swaps": 0, "wrong reporters": 0}
+    spare = worm_table("sort_matrix_100.tsv.gz").index[31:]
+    for seed, reporter in enumerate(on.index):
+        given, pair = simulate(seed=seed), [reporter + "+", reporter + "-"]
+        counts["false alarms"] += bool(flags(read(**given)))
+        wrong = given["atlas"].assign(**{reporter: given["atlas"][spare[seed]]})
+        counts["wrong reporters"] += pair[0] in flags(read(**given | {"atlas": wrong}))
+        given["fractions"][pair] = given["fractions"][pair[::-1]].to_numpy()
+        counts["swaps"] += pair[0] in flags(read(**given))
+    print("of 30:", counts)
+    assert counts["false alarms"] <= 1 and counts["swaps"] >= 29 and counts["wrong reporters"] >= 15
 
 
 def test_a_wrong_row_of_the_sort_matrix_is_flagged_alone(read, worm_table):
@@ -137,6 +156,7 @@ def intestine(shared_data, worm_table):
 def test_real_counts_give_the_gate_its_share(read, intestine):
     quality = read(**intestine).quality("")
     assert all(0.06 < row["share"] < 0.16 for row in quality["samples"] if row["gate"] == "elt-2+")
+    print(quality["noise"], {row["gate"]: row["share"] for row in quality["samples"]})
     assert 0.15 < quality["noise"]["variation"] < 0.3
     assert quality["warnings"] == []
 
@@ -157,6 +177,7 @@ def test_gut_genes_come_out_in_the_gut(read, intestine, method):
     rows = [problem.genes.index(ids[name]) for name in names]
     result, lineages = solved(problem, method, rows), problem.design.anatomy.lineages
     gut, other = (result["lineage_mean"][:, lineages.index(name)] for name in ("E", "AB"))
+    print(method, "E / AB", gut / other)
     assert (gut / other)[:3].min() > 10 and (gut / other)[3:].max() < 1
     unsorted = ["cells" in sample for sample in problem.samples]
     observed = (problem.totals[rows] / problem.per_unit)[:3, unsorted].mean(axis=1)

@@ -61,6 +61,11 @@ def test_numbers_keep_every_digit_in_text_and_in_workbooks(tmp_path):
     pd.testing.assert_frame_equal(read_matrix(frame.reset_index()).frame(), frame)
 
 
+def test_many_grouped_thousands_among_whole_numbers_are_not_decimals(write):
+    text = "gene\ta\n" + "".join(f"g{row}\t{97 * row:,}\n" for row in range(40))
+    assert read_matrix(write("counts.tsv", text)).values[:, 0].tolist() == list(range(0, 3880, 97))
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 
 from decon_core.arrays import Floats
 from decon_core.errors import InputError, listed, suggestion
@@ -71,6 +72,7 @@ def read_expression(
             notes.append(f"{source.label}: unused columns: {listed(others, 50)}.")
         elif others:
             notes.append(f"{source.label}: unused, as no sample is called {listed(others)}.")
+        del offer, file
     if not found and unused and (positions(unused, plan.anatomy.cells) >= 0).mean() > 0.5:
         raise sheet.source.error(TRANSPOSED)
     _check_complete(found, unused, failures, sources, sheet)
@@ -78,6 +80,7 @@ def read_expression(
     if transcripts:
         matrix, more = summed_by_gene(matrix, read_transcript_genes(transcripts), transcripts)
         notes += more
+    pa.default_memory_pool().release_unused()  # the tables' text, which can be most of a gigabyte
     limits.GENES.check(len(matrix.rows), matrix.source.label)
     return matrix, notes
 

@@ -32,6 +32,7 @@ def read_h5ad(source: Source, layer: str | None = None) -> H5ad:
     assert isinstance(source.given, str)
     with reading(source.given), fsspec.open(source.given, use_listings_cache=False) as file:
         limits.H5AD_BYTES.check(file.size or 0, source.label)
+        source.hashes[source.label] = hashlib.file_digest(file, "sha256").hexdigest()
         with h5py.File(file) as root:
             matrix = f"layers/{layer}" if layer and f"layers/{layer}" in root else "X"
             if not all(name in root for name in (matrix, "obs", "var")):
@@ -41,8 +42,6 @@ def read_h5ad(source: Source, layer: str | None = None) -> H5ad:
             shape = parts[0].attrs["shape"] if "shape" in parts[0].attrs else parts[0].shape
             limits.ROWS.check(max(shape), source.label)
             values, observations, genes = map(read_elem, parts)
-        file.seek(0)
-        source.hashes[source.label] = hashlib.file_digest(file, "sha256").hexdigest()
     if values.shape != (len(observations), len(genes)) or values.dtype.kind not in "biuf":
         raise source.error("X is not a table of numbers that fits obs and var. Write it again.")
     return H5ad(

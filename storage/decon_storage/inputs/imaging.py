@@ -34,7 +34,7 @@ def read_imaging(files: Sequence[Source], reporters: Source | None) -> Matrix:
         embryos[_reporter(file, stated)].append(_intensities(file))
     means = {name: pd.concat(each, axis=1).mean(axis=1) for name, each in embryos.items()}
     atlas = pd.DataFrame(means)
-    source = files[0] if len(files) == 1 else Source("The imaging files")
+    source = files[0] if len(files) == 1 else Source("imaging files")
     return Matrix(source, tuple(atlas.index), tuple(atlas.columns), atlas.to_numpy())
 
 

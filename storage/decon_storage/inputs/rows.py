@@ -11,6 +11,7 @@ from functools import partial, reduce
 from itertools import chain, islice
 from unicodedata import normalize
 
+from decon_core.errors import InputError
 from decon_storage import limits
 from decon_storage.inputs.sources import Source
 
@@ -79,7 +80,7 @@ def _separator(lines: list[str]) -> str:
 
 def _sheet_rows(source: Source, data: bytes) -> Iterator[Row]:
     """The first visible sheet that holds a table."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     try:
         _check_workbook(source, data)
@@ -90,7 +91,9 @@ def _sheet_rows(source: Source, data: bytes) -> Iterator[Row]:
             if sheet.visible == SheetVisibleEnum.Visible
         )
         sheet = next((sheet for sheet in sheets if sheet.width > 1), None)
-    except (CalamineError, zipfile.BadZipFile, KeyError) as error:
+    except InputError:
+        raise
+    except Exception as error:  # zipfile, zlib and calamine each have several kinds
         raise source.error(f"this is not a whole xlsx workbook ({error}). Save it again.") from None
     for line, cells in enumerate(sheet.iter_rows() if sheet else (), start=1):
         yield line, [as_field(cell) for cell in cells]

@@ -54,7 +54,9 @@ def read_sheet(source: Source, reporters: tuple[str, ...], rows: bool = False) -
     """Gates name `reporters`. If those are the `rows` of a sort matrix, signs are optional."""
     table = read_table(source, _SAMPLE + _GATE)
     limits.SAMPLES.check(len(table), source.label)
-    sample, gate = table.require(*_SAMPLE), table.require(*_GATE)
+    gate = table.require(*_GATE)
+    row_names = not table.header[0] and table.find(*_SAMPLE) is None
+    sample = 0 if row_names else table.require(*_SAMPLE)
     if not len(table):
         raise source.error("there are no samples. Add a row for each, with its gate.")
     known = {sample, gate, *map(table.find, _OPTIONAL)}

@@ -63,7 +63,8 @@ class Source:
 
     def text(self, data: bytes) -> TextIO:
         """The bytes as lines of text, whatever their encoding and line ends."""
-        found = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+        sample = data[:_PIECE] if data.isascii() else data  # spares a copy of a large file
+        found = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
         if found is None:
             raise self.error("this is not text. Save it as CSV (UTF-8), TSV or xlsx.")
         encoding = "utf_8_sig" if found.encoding == "utf_8" else found.encoding
