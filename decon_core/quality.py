@@ -19,6 +19,7 @@ _ENOUGH_GENES = 20
 _SHALLOW = 1 / 30  # of the median library
 _NEARER = 1.6  # times, for another gate to be clearly nearer than a replicate
 _MOST_FAULTS = 10
+_SHARE_GAP = np.log(10)  # in log odds; more than cells differ in their RNA
 
 
 def check_quality(calibration: Calibration) -> dict[str, Any]:
@@ -188,16 +189,18 @@ class _Check:
         for share in self.calibration.shares:
             odds = np.array([share.value, expected[share.sample]]).clip(1e-3, 1 - 1e-3)
             found, due = np.log(odds / (1 - odds))
-            mirrored = abs(found - due) > max(3, 2 * abs(found + due))
-            clear = abs(odds[0] - odds[1]) > 10 * share.error
-            if mirrored and clear and not self.predicted[share.sample] > 0.2:
-                group = sorting.replicate[share.sample]
-                members = np.isin(sorting.replicate, [group, sorting.opposite[group]])
-                warning = (
-                    f"{sorting.gates[share.sample]} holds {share.value:.0%} of the RNA, where its "
-                    f"cells suggest {odds[1]:.0%}. Check whether positive and negative are swapped."
-                )
-                self.flag(np.flatnonzero(members), "swapped", warning)
+            gap = abs(found - due)
+            if gap < _SHARE_GAP or abs(odds[0] - odds[1]) < 10 * share.error:
+                continue
+            swapped = gap > 2 * abs(found + due) and not self.predicted[share.sample] > 0.2
+            group = sorting.replicate[share.sample]
+            members = np.isin(sorting.replicate, [group, sorting.opposite[group]])
+            cause = "swapped positive and negative" if swapped else "a wrong gate or threshold"
+            warning = (
+                f"{sorting.gates[share.sample]} holds {share.value:.1%} of the RNA, where its "
+                f"cells suggest {odds[1]:.1%}. Check for {cause}."
+            )
+            self.flag(np.flatnonzero(members), "swapped" if swapped else "share", warning)
 
     def summary(self) -> str:
         calibration, parts = self.calibration, [f"{len(self.flags)} samples"]

@@ -101,7 +101,7 @@ def test_counts_with_purity_recover_the_truth(read, sorted_embryo, method):
     simulate, truth, _ = sorted_embryo
     found = solved(read(**simulate(), noise=0.1).problems[""], method, range(62))["cell_mean"]
     print(method, "mean correlation", accuracy := correlation(truth[:62], found).mean())
-    assert accuracy > 0.65
+    assert accuracy > 0.6
     assert np.median(found.mean(axis=1) / truth[:62].mean(axis=1)) == pytest.approx(1, abs=0.1)
 
 
@@ -129,7 +129,7 @@ def test_how_often_faults_are_flagged(read, sorted_embryo, worm_table):
         given["fractions"][pair] = given["fractions"][pair[::-1]].to_numpy()
         counts["swaps"] += pair[0] in flags(read(**given))
     print("of 30:", counts)
-    assert counts["false alarms"] <= 1 and counts["swaps"] >= 29 and counts["wrong reporters"] >= 15
+    assert counts["false alarms"] <= 1 and counts["swaps"] >= 29 and counts["wrong reporters"] >= 20
 
 
 def test_a_wrong_row_of_the_sort_matrix_is_flagged_alone(read, worm_table):

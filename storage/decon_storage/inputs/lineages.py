@@ -41,7 +41,7 @@ def lineage_for(cells: Sequence[str], source: Source | str | DataFrame | None) -
     """The given lineage; else the built-in one if it has most of these cells; else none."""
     if source is not None:
         source = source_of(source)
-        return None if source.label.lower() == "none" else read_lineage(source)
+        return None if source.label.lower().rpartition("/")[2] == "none" else read_lineage(source)
     known = positions(cells, sulston_tree().names) >= 0
     # Cells called A, B, C, D and E are not a worm.
     distinctive = any(len(cell) > 1 for cell, found in zip(cells, known, strict=True) if found)
