@@ -20,6 +20,7 @@ _SHORT_OF_BOUNDARY = 0.9
 # face of the cone. The cells that they force to zero are those that fell along with it.
 _FACE = 1e-8
 _NEAR_FACE = 1e-6
+_NEGLIGIBLE = 1e-4  # for genes whose average level is about 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +41,17 @@ class Centre:
 def find_centre(rows: Floats, data: Floats, errors: Floats, shape: Floats, rate: Floats) -> Centre:
     """`errors` is a root of the data's covariance, with no columns for exact, feasible data."""
     point = near_face = shape / rate
-    misfit, left, left_near_face = data - rows @ point, 1.0, 1.0
+    # The first scales can lie too far apart for Cholesky's method, which squares their ratio.
+    spread = np.hstack([rows * np.sqrt(point / rate), errors])
+    whitener = dtrtri(np.linalg.qr(spread.T, mode="r"))[0].T
+    rows, errors, misfit = whitener @ rows, whitener @ errors, whitener @ (data - rows @ point)
+    left = left_near_face = 1.0
     for _ in range(_MOST_STEPS):
         gap = shape / rate - point
         if left == 0 and abs(gap * rate / shape).max() < _CENTRED:
             return Centre(point, rate, np.zeros(len(point), bool), rows, errors)
         if 0 < left < _FACE and not errors.size:
-            forced = point < near_face * np.sqrt(left / left_near_face)
+            forced = point < np.minimum(near_face * np.sqrt(left / left_near_face), _NEGLIGIBLE)
             return Centre(point, rate, forced, rows, errors)
         if left >= _NEAR_FACE:
             near_face, left_near_face = point, left

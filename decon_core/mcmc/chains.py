@@ -121,15 +121,16 @@ class Chains:
         """Add one segment to every chain, and a check if that reaches a mark."""
         before, mark = state.length, max(next_mark(state.length), FEWEST_DRAWS)
         state.length = min(mark, before + _LONGEST_SEGMENT)
-        first_halves, kept = [], []
+        sweeper, first_halves, kept = self._sweeper, [], []
         for chain, position in enumerate(state.position):
             values = self.target.values_at(position[self.target.support])
-            draws = self._sweeper.draw(values, state.length - before, self._stream(chain, before))
-            np.copyto(draws, state.tally.origin, where=~self._free)
+            random = self._stream(chain, before)
+            draws = sweeper.split(sweeper.draw(values, state.length - before, random), random)
+            draws[~self._free] = state.tally.origin[~self._free, None]  # they move by rounding
             position[:] = self._position(values)
             first_halves.append(state.tally.add(chain, before, draws, self.anatomy))
             if keep_draws:
-                kept.append(draws[-(before + 1) % state.stride :: state.stride])
+                kept.append(draws.T[-(before + 1) % state.stride :: state.stride])
         if keep_draws:
             state.kept = np.concatenate([state.kept, kept], axis=1, dtype=np.float32)
             while state.kept.shape[1] >= 2 * keep_draws:

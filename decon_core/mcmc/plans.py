@@ -21,10 +21,14 @@ _VISITS_PER_LEVERAGE = 10  # offers to strongly constrained variables fail often
 
 
 class Plan(NamedTuple):
-    """`members[i]` is part of absorber `absorber[i]`, and the first members are their seeds."""
+    """One sweep. `visits` lists positions in `redrawn`, in order.
+
+    Variable `members[i]` is part of absorber `absorber[i]`, and the first members are their seeds.
+    """
 
     members: Ints
     absorber: Ints
+    redrawn: Ints
     visits: Ints
 
 
@@ -39,10 +43,9 @@ def make_plans(target: Target, random: np.random.Generator) -> list[Plan]:
     def plan(seeds: Ints, candidates: Bools) -> Plan:
         members, absorber = _gather(columns, shapes, seeds, np.flatnonzero(candidates))
         members = np.concatenate([gammas + np.arange(loud), members])
-        times = repeats.copy()
-        times[members] = 0
-        visits = np.nonzero(times > np.arange(repeats.max())[:, None])[1]
-        return Plan(members, np.concatenate([np.arange(loud), loud + absorber]), visits)
+        redrawn = np.delete(np.arange(len(repeats)), members)
+        visits = np.nonzero(repeats[redrawn] > np.arange(repeats.max())[:, None])[1]
+        return Plan(members, np.concatenate([np.arange(loud), loud + absorber]), redrawn, visits)
 
     plans = []
     for _ in range(_DEALS):

@@ -8,6 +8,7 @@ from decon_core.mcmc.centre import inverse_root
 SHAPE = 0.5
 _ENTROPY_WEIGHT = 0.02  # for each cell, against half of χ²
 _MOST_STEPS = 200
+_ROUNDING = 1e-14
 _TOLERANCE = 1e-10  # of the Newton decrement, in log likelihood
 
 
@@ -21,11 +22,13 @@ def prior_means(
     def loss(dual: Floats) -> float:
         return counts @ np.exp(dual @ columns) + dual @ (_ENTROPY_WEIGHT / 2 * dual - data)
 
-    dual, ridge = np.zeros(len(rows)), _ENTROPY_WEIGHT * np.eye(len(rows))
+    dual = np.zeros(len(rows))
     for _ in range(_MOST_STEPS):
         totals = counts * np.exp(dual @ columns)
         gradient = columns @ totals + _ENTROPY_WEIGHT * dual - data
-        step = np.linalg.solve((columns * totals) @ columns.T + ridge, gradient)
+        curvature = (columns * totals) @ columns.T
+        ridge = _ENTROPY_WEIGHT + _ROUNDING * curvature.diagonal()
+        step = np.linalg.solve(curvature + np.diag(ridge), gradient)
         present = loss(dual)
         while (gain := gradient @ step * _ENTROPY_WEIGHT) > _TOLERANCE:
             if loss(dual - step) < present:

@@ -13,6 +13,7 @@ from decon_core.arrays import Floats, Ints
 from decon_core.mcmc.plans import Plan
 from decon_core.mcmc.target import Target
 
+_NEARLY_ALL = 0.9
 _LANES = 16  # constraints are padded to a multiple of this, so that loops over them vectorise
 
 # An absorber's position is 1 at the start of a sweep and must stay positive. An error may take
@@ -21,7 +22,7 @@ _ERROR_STRIDE = 64.0
 
 
 class Sweeper:
-    """Draws from one target. A draw is the sweeps of two plans, and the plans come round in turn.
+    """Draws from one target. The plans come round in turn, two to a draw unless one redraws all.
 
     `kind` gives each cell's distinct column.
     """
@@ -32,9 +33,11 @@ class Sweeper:
         rank = target.columns.shape[1]
         columns = np.pad(target.columns, ((0, 0), (0, -rank % _LANES)))
         self._law = columns, rank, target.counts, target.cell_shape
-        members, absorber, visits = (np.concatenate(parts) for parts in zip(*plans, strict=True))
-        bounds = np.cumsum([(0, 0), *((len(p.members), len(p.visits)) for p in plans)], axis=0)
-        self._plans = bounds, members, absorber, visits, columns[visits].astype(np.float32)
+        joined = Plan(*map(np.concatenate, zip(*plans, strict=True)))
+        bounds = np.cumsum([[0] * len(joined), *([*map(len, plan)] for plan in plans)], axis=0)
+        redrawn = min(len(plan.redrawn) for plan in plans) / len(target.support)
+        sweeps = 1 if redrawn > _NEARLY_ALL else 2
+        self._plans = sweeps, bounds, *joined, columns[joined.redrawn].astype(np.float32)
         variable = np.full(len(kind), -1)
         variable[target.support] = np.arange(len(target.support))
         self._cells = np.argsort(variable[kind], kind="stable")[-target.counts.sum() :]
@@ -42,10 +45,15 @@ class Sweeper:
     def draw(
         self, values: Floats, draws: int, random: np.random.Generator, *, wild: bool = False
     ) -> Floats:
-        """Advance `values` and return draws × cells. `wild` offers are too widely spread."""
-        found = np.zeros((draws, self.cells))
-        unit = self.target.unit
-        _draw(values, *self._law, *self._plans, unit, self._cells, wild, random, found)
+        """Advance `values` and return variables × draws. `wild` offers are spread too widely."""
+        found = np.empty((len(self.target.support), draws))
+        _draw(values, *self._law, *self._plans, wild, random, found)
+        return found
+
+    def split(self, draws: Floats, random: np.random.Generator) -> Floats:
+        """Expression, cells × draws: each variable shared out among its cells at random."""
+        found, target = np.zeros((self.cells, draws.shape[1])), self.target
+        _split(draws, target.unit, target.counts, target.cell_shape, self._cells, random, found)
         return found
 
 
@@ -56,60 +64,104 @@ def _draw(
     rank: int,
     counts: Ints,
     cell_shape: float,
+    sweeps: int,
     bounds: Ints,
-    members: Ints,
-    absorber: Ints,
-    visits: Ints,
-    visited_columns: Floats,
-    unit: Floats,
-    cells: Ints,
+    all_members: Ints,
+    all_absorbers: Ints,
+    all_redrawn: Ints,
+    all_visits: Ints,
+    redrawn_columns: Floats,
     wild: bool,
     random: np.random.Generator,
     found: Floats,
 ) -> None:
     gammas, width = len(counts), columns.shape[1]
-    offers, allowances = np.empty(len(visits)), np.empty(len(visits))
     inverse, law = np.empty((width, width)), np.empty((3, width), np.float32)
-    for draw in range(len(found)):
-        for half in range(2):
-            plan = (2 * draw + half) % (len(bounds) - 1)
-            group = slice(bounds[plan, 0], bounds[plan + 1, 0])
-            visit = slice(bounds[plan, 1], bounds[plan + 1, 1])
-            for index, variable in enumerate(visits[visit]):
-                allowances[index] = random.standard_exponential()
-                if variable >= gammas:
-                    offers[index] = random.standard_normal()
-                    continue
-                offer = 0.0
-                for _ in range(counts[variable]):
-                    offer += _gamma(cell_shape, random)
-                offers[index] = offer**2 / (counts[variable] * cell_shape + 1) if wild else offer
-            _describe(
-                values, columns, counts, cell_shape, members[group], absorber[group], inverse, law
-            )
+    for draw in range(found.shape[1]):
+        for sweep in range(sweeps * draw, sweeps * (draw + 1)):
+            plan = sweep % (len(bounds) - 1)
+            start, stop = bounds[plan], bounds[plan + 1]
+            members, absorber = all_members[start[0] : stop[0]], all_absorbers[start[1] : stop[1]]
+            redrawn, visits = all_redrawn[start[2] : stop[2]], all_visits[start[3] : stop[3]]
+            _describe(values, columns, counts, cell_shape, members, absorber, inverse, law)
             _invert(inverse, rank)
-            pulls = np.dot(visited_columns[visit], inverse.astype(np.float32))
-            changes = _sweep(values, visits[visit], offers, allowances, pulls, law)
+            pulls = np.dot(redrawn_columns[start[2] : stop[2]], inverse.astype(np.float32))
+            offers = _offers(counts, cell_shape, redrawn, visits, wild, random)
+            changes = _sweep(values, redrawn, visits, offers, pulls, law)
             # The absorbers are placed in double precision, so that the constraints do not drift.
-            shifts = np.dot(np.dot(changes, columns), inverse)
-            _absorb(values, gammas, changes, members[group], absorber[group], shifts)
-
-        first = 0
+            falls = np.dot(np.dot(changes, columns), inverse)
+            _absorb(values, gammas, changes, members, absorber, falls)
         for variable in range(gammas):
-            stop, total = first + counts[variable], 0.0
-            for cell in range(first, stop):
-                share = _gamma(cell_shape, random) if counts[variable] > 1 else 1.0
-                found[draw, cells[cell]] = share
-                total += share
-            for cell in range(first, stop):
-                found[draw, cells[cell]] *= values[variable] * unit[variable] / total
-            first = stop
+            found[variable, draw] = values[variable]
 
 
 @kernel
-def _gamma(shape: float, random: np.random.Generator) -> float:
-    """A gamma draw of shape 1 or 1/2."""
-    return random.standard_exponential() if shape == 1 else random.standard_normal() ** 2 / 2
+def _fill_with_gammas(values: Floats, shape: float, random: np.random.Generator) -> None:
+    """The shape is 1 or 1/2."""
+    if shape == 1:
+        for index in range(len(values)):
+            values[index] = random.standard_exponential()
+    else:
+        for index in range(len(values)):
+            values[index] = random.standard_normal() ** 2 / 2
+
+
+@kernel
+def _offers(
+    counts: Ints,
+    cell_shape: float,
+    redrawn: Ints,
+    visits: Ints,
+    wild: bool,
+    random: np.random.Generator,
+) -> Floats:
+    """For each visit, the value offered, and the loss of log density that will be allowed."""
+    needed = 0
+    for row in visits:
+        needed += counts[redrawn[row]] if redrawn[row] < len(counts) else 0
+    offers, parts, used = np.empty((2, len(visits))), np.empty(needed), 0
+    _fill_with_gammas(parts, cell_shape, random)
+    _fill_with_gammas(offers[1], 1.0, random)
+    for index in range(len(visits)):
+        variable, offer = redrawn[visits[index]], 0.0
+        if variable >= len(counts):
+            offers[0, index] = random.standard_normal()
+            continue
+        for _ in range(counts[variable]):
+            offer += parts[used]
+            used += 1
+        offers[0, index] = offer**2 / (counts[variable] * cell_shape + 1) if wild else offer
+    return offers
+
+
+@kernel
+def _split(
+    draws: Floats,
+    unit: Floats,
+    counts: Ints,
+    cell_shape: float,
+    cells: Ints,
+    random: np.random.Generator,
+    found: Floats,
+) -> None:
+    count, first = draws.shape[1], 0
+    totals = np.empty(count)
+    for variable in range(len(counts)):
+        stop = first + counts[variable]
+        totals.fill(0.0)
+        for index in range(first, stop):
+            shares = found[cells[index]]
+            if counts[variable] > 1:
+                _fill_with_gammas(shares, cell_shape, random)
+            else:
+                shares.fill(1.0)
+            for draw in range(count):
+                totals[draw] += shares[draw]
+        for index in range(first, stop):
+            shares = found[cells[index]]
+            for draw in range(count):
+                shares[draw] *= draws[variable, draw] * unit[variable] / totals[draw]
+        first = stop
 
 
 @kernel
@@ -141,45 +193,48 @@ def _describe(
 
 @kernel
 def _sweep(
-    values: Floats, visits: Ints, offers: Floats, allowances: Floats, pulls: Floats, law: Floats
+    values: Floats, redrawn: Ints, visits: Ints, offers: Floats, pulls: Floats, law: Floats
 ) -> Floats:
     """Accept or refuse each offer in turn, and return the change in every variable.
 
-    A unit rise in a visited variable lowers the absorbers' positions by its row of `pulls`.
+    A unit rise in a redrawn variable lowers the absorbers' positions by its row of `pulls`.
     """
     width = pulls.shape[1]
     changes, position = np.zeros(len(values)), np.ones(width, np.float32)
     for index in range(len(visits)):
-        variable = visits[index]
-        change = offers[index] - values[variable]
+        row = visits[index]
+        variable = redrawn[row]
+        change = offers[0, index] - values[variable]
         fall = np.float32(changes[variable] - change)
-        # log(new / old) is 2 atanh(v), and three terms of its series settle nearly every offer.
+        # log(new / old) is 2 atanh(v), and four terms of its series settle nearly every offer.
         logs = rest = doubt = np.float32(0)
         for k in range(width):
-            shift = fall * pulls[index, k]
+            shift = fall * pulls[row, k]
             both = position[k] + position[k] + shift
             v = shift / both
             square = v * v
-            series = np.float32(2) + square * (np.float32(2 / 3) + square * np.float32(2 / 5))
+            fourth = square * square
+            series = np.float32(2) + square * np.float32(2 / 3)
+            series += fourth * (np.float32(2 / 5) + square * np.float32(2 / 7))
             logs += law[0, k] * v * series
             rest += shift * (law[1, k] + law[2, k] * both)
-            doubt += (law[0, k] + np.float32(1.5)) * square * square * square
-        needed = rest - allowances[index]
+            doubt += (law[0, k] + np.float32(1.5)) * fourth * fourth
+        needed = rest - offers[1, index]
         # A small doubt bounds the series' error, and keeps |v| < 1, so positions stay positive.
         if not (doubt < 0.5 and abs(logs - needed) > 1.5 * doubt):
             outside = np.float32(0)
             for k in range(width):
-                outside += np.float32(position[k] + fall * pulls[index, k] <= 0)
+                outside += np.float32(position[k] + fall * pulls[row, k] <= 0)
             if outside > 0:
                 continue
             logs = np.float32(0)
             for k in range(width):
                 if law[0, k] != 0:
-                    logs += law[0, k] * np.log(np.float32(1) + fall * pulls[index, k] / position[k])
+                    logs += law[0, k] * np.log(np.float32(1) + fall * pulls[row, k] / position[k])
         if logs > needed:
             changes[variable] = change
             for k in range(width):
-                position[k] += fall * pulls[index, k]
+                position[k] += fall * pulls[row, k]
     return changes
 
 

@@ -11,6 +11,9 @@ import numpy as np
 from decon_core.accelerate import kernel
 from decon_core.anatomy import Anatomy
 from decon_core.arrays import Bools, Floats, Ints
+from decon_core.settings import FEWEST_DRAWS
+
+_FIRST_MARK = FEWEST_DRAWS // 2
 
 # Geyer's rule adds the lags in pairs. Past the first four pairs, one lag stands for a whole span.
 _SINGLE_LAGS = 7
@@ -56,22 +59,21 @@ class Tally:
         )
 
     def add(self, chain: int, before: int, draws: Floats, anatomy: Anatomy) -> Floats:
-        """Count the draws that follow a chain's first `before`; return the sum of its first half.
+        """Count cells × draws that follow a chain's first `before`.
 
-        That sum is right only if the draws end at a mark.
+        Returns the sum of the chain's first half, which is right if the draws end at a mark.
         """
-        departures = draws - self.origin
-        self.squares += np.einsum("dc,dc->c", departures, departures)
-        groups = anatomy.group_totals(departures)
-        self.group_squares += np.einsum("dg,dg->g", groups, groups)
-        self.products += _lagged_products(departures.astype(np.float32), _LAGS)
-        self.pairs += np.maximum(len(draws) - _LAGS, 0)
+        count = draws.shape[1]
+        groups = anatomy.direct_groups, anatomy.lineage_parent, self.group_squares
+        _add_products(draws, self.origin, self.squares, _LAGS, self.products, *groups)
+        self.pairs += np.maximum(count - _LAGS, 0)
         sums, start = self.sums[:, chain], 0
-        while start < len(draws):
+        while start < count:
             first_half = sums[0].copy()
-            stop = next_mark(before + start) - before
-            sums[2] += departures[start:stop].sum(axis=0)
-            if stop <= len(draws):
+            stop = next_mark(max(before + start, _FIRST_MARK - 1)) - before
+            part = draws[:, start:stop]
+            sums[2] += part @ np.ones(part.shape[1]) - part.shape[1] * self.origin
+            if stop <= count:
                 sums[:2] = sums[1:]
             start = stop
         return first_half
@@ -107,11 +109,42 @@ class Tally:
 
 
 @kernel
-def _lagged_products(draws: Floats, lags: Ints) -> Floats:
-    sums = np.zeros((len(lags), draws.shape[1]), np.float32)
-    for draw in range(len(draws)):
-        for index, lag in enumerate(lags):
-            if lag <= draw:
-                for cell in range(draws.shape[1]):
-                    sums[index, cell] += draws[draw, cell] * draws[draw - lag, cell]
-    return sums
+def _add_products(
+    draws: Floats,
+    origin: Floats,
+    squares: Floats,
+    lags: Ints,
+    products: Floats,
+    direct_groups: Ints,
+    parent: Ints,
+    group_squares: Floats,
+) -> None:
+    """Add to every sum of products. Draws are innermost, so the pass up the tree vectorises."""
+    cells, count = draws.shape
+    padded = np.zeros(count + lags[-1], np.float32)
+    totals = np.zeros((len(group_squares), count), np.float32)
+    for cell in range(cells):
+        square = 0.0
+        for draw in range(count):
+            departure = draws[cell, draw] - origin[cell]
+            padded[draw] = departure
+            square += departure * departure
+        squares[cell] += square
+        for index in range(np.searchsorted(lags, count)):
+            product, later = np.float32(0), padded[lags[index] :]
+            for draw in range(count):
+                product += padded[draw] * later[draw]
+            products[index, cell] += product
+        for side in range(len(direct_groups)):
+            direct = direct_groups[side, cell]
+            if direct >= 0:
+                for draw in range(count):
+                    totals[direct, draw] += padded[draw]
+    for group in range(len(totals) - 1, -1, -1):
+        product = np.float32(0)
+        for draw in range(count):
+            product += totals[group, draw] * totals[group, draw]
+        group_squares[group] += product
+        if 0 < group < len(parent):
+            for draw in range(count):
+                totals[parent[group], draw] += totals[group, draw]

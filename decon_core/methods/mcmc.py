@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from decon_core.arrays import Floats
 from decon_core.errors import InputError
 from decon_core.feasible import Feasible
 from decon_core.mcmc.chains import Chains, Goal, State
@@ -85,9 +86,8 @@ class Sampler(Method):
         mean, variance, groups = state.tally.moments(state.length, self.design.anatomy)
         length, median, worst, rhat = check = state.checks[-1]
         extras = {"ess": worst, "median_ess": median, "rhat": rhat, "chain_length": length}
-        for name in ("ess", "median_ess"):
-            if np.isinf(extras[name]):
-                extras[name] = length * self.settings["chains"]
+        if np.isinf(worst):  # nothing varies, for which ArviZ too counts every draw
+            extras["ess"] = extras["median_ess"] = length * self.settings["chains"]
         if self.goal.keep_draws:
             extras["cell_draws"] = state.kept[:, -self.goal.keep_draws :] - self.offset
         return Solution(
@@ -123,15 +123,17 @@ class Sampler(Method):
         if design.noise is None:
             fit = self.feasible.fit(block)
             return uniform_target(rows, counts, fit.data[0] + lift, self.coverage), fit.status[0]
-        level = block.totals.sum() / design.sizes.sum()
         # Errors grow with the true totals, which a first fit tells better than the data do.
-        expected = None
-        for remaining in (True, False):
-            data, covariance = block.reduced(design, expected)
-            assert covariance is not None
-            means = prior_means(rows, counts, data[0], covariance[0], level)
-            if remaining:
-                expected = (design.basis.loadings @ (rows @ (counts * means)))[None]
-        return posterior_target(
-            rows, counts, data[0] + lift, covariance[0], SHAPE, means + self.offset
-        ), Status.OK
+        *_, first = self._fit_prior(block, None)
+        expected = design.basis.loadings @ (rows @ (counts * first))
+        data, covariance, means = self._fit_prior(block, expected[None])
+        means += self.offset
+        return posterior_target(rows, counts, data + lift, covariance, SHAPE, means), Status.OK
+
+    def _fit_prior(self, block: Block, expected: Floats | None) -> tuple[Floats, Floats, Floats]:
+        """A noisy gene's data, their covariance at the `expected` totals, and its prior means."""
+        data, covariance = block.reduced(self.design, expected)
+        assert covariance is not None
+        level = block.totals.sum() / self.design.sizes.sum()
+        means = prior_means(self.rows, self.counts, data[0], covariance[0], level)
+        return data[0], covariance[0], means
