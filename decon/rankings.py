@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,25 +12,18 @@ from decon_core.anatomy import Anatomy
 from decon_core.arrays import Bools, Ints
 from decon_core.enrichment import Z95, compare
 from decon_core.errors import listed
-from decon_core.regions import Level, others, whole_lineages
+from decon_core.regions import Level, whole_lineages
 from decon_core.resolution import indistinguishable
 from decon_storage.results import Result
 
 _MOST_NAMED = 8
+_TARGETS_AT_ONCE = 512
 
 
-@dataclass(frozen=True, eq=False)
-class Target:
-    """Cells to look in. `terminal` ones, such as a tissue, are compared with terminal cells."""
-
-    cells: Bools
-    terminal: bool = False
-
-
-def lineage_target(anatomy: Anatomy, node: int) -> Target:
+def lineage_cells(anatomy: Anatomy, node: int) -> Bools:
     cells = np.zeros(len(anatomy), dtype=bool)
     cells[anatomy.lineage_start[node] : anatomy.lineage_stop[node]] = True
-    return Target(cells)
+    return cells
 
 
 @dataclass(frozen=True)
@@ -41,7 +35,7 @@ class Question:
     min_fold: float = 1.0
     versus: Result | None = None
 
-    def genes_in(self, targets: Sequence[Target]) -> Iterator[DataFrame]:
+    def genes_in(self, targets: Sequence[Bools]) -> Iterator[DataFrame]:
         """For each target, every gene in order."""
         result = self.result
         here, there = self._sides(targets)
@@ -53,15 +47,17 @@ class Question:
     def lineages_of(self, gene: int) -> DataFrame:
         """Every lineage in order. `overlaps` names a better enriched one above or below it."""
         anatomy, tree = self.result.anatomy, self.result.anatomy.tree
-        if tree is None:
-            targets = [Target(np.arange(len(anatomy)) == cell) for cell in range(len(anatomy))]
-            labels: dict[str, Any] = {"cell": anatomy.cells}
-        else:
-            targets = [lineage_target(anatomy, node) for node in range(len(tree))]
+        labels: dict[str, Any] = {"cell": anatomy.cells}
+        count = len(anatomy)
+        targets: Iterator[Bools] = (np.arange(count) == cell for cell in range(count))
+        if tree is not None:
+            targets = (lineage_cells(anatomy, node) for node in range(len(tree)))
             sizes = anatomy.lineage_stop - anatomy.lineage_start
             labels = {"lineage": tree.names, "terminal_name": tree.terminal_name, "cells": sizes}
-        here, there = self._sides(targets, np.array([gene]))
-        table = self._ranked(labels, here[0], there[0], self._testable[gene])
+        batches = iter(lambda: list(islice(targets, _TARGETS_AT_ONCE)), [])
+        sides = [self._sides(batch, np.array([gene])) for batch in batches]
+        here, there = (Level.joined(parts, axis=1)[0] for parts in zip(*sides, strict=True))
+        table = self._ranked(labels, here, there, self._testable[gene])
         if tree is not None:
             table["overlaps"] = _overlaps(anatomy, table)
         return table
@@ -72,12 +68,11 @@ class Question:
             return self.result.testable
         return self.result.testable & (self.versus.testable | self.versus.undetected)
 
-    def _sides(self, targets: Sequence[Target], genes: Ints | None = None) -> tuple[Level, Level]:
-        result, versus, inside = self.result, self.versus, [target.cells for target in targets]
+    def _sides(self, targets: Sequence[Bools], genes: Ints | None = None) -> tuple[Level, Level]:
+        result, versus = self.result, self.versus
         if versus is not None:
-            return result.averages(inside, genes), versus.averages(inside, genes)
-        outside = [others(result.anatomy, target.cells, target.terminal) for target in targets]
-        both = result.averages(inside + outside, genes)  # one pass over the store
+            return result.averages(targets, genes), versus.averages(targets, genes)
+        both = result.averages([*targets, *(~cells for cells in targets)], genes)  # in one pass
         return both[:, : len(targets)], both[:, len(targets) :]
 
     def _ranked(
@@ -104,7 +99,7 @@ def _overlaps(anatomy: Anatomy, table: DataFrame) -> list[str]:
     owner = np.full(len(anatomy), len(table))  # the best row that holds each cell
     overlaps = [""] * len(table)
     for row, name in enumerate(table["lineage"][table["enriched"]]):
-        cells = lineage_target(anatomy, anatomy.tree.position[name]).cells
+        cells = lineage_cells(anatomy, anatomy.tree.position[name])
         if (better := owner[cells].min()) < row:
             overlaps[row] = table["lineage"][better]
         else:
@@ -131,15 +126,13 @@ def unresolved_groups(result: Result, cells: Bools) -> list[dict[str, Any]]:
         single = np.union1d(single, anatomy.lineage_start[lineages[alone]])
         parts = {
             "lineages": [anatomy.lineages[at] for at in lineages[~alone]],
-            "cells": names[single],
+            "cells": names[single].tolist(),
         }
         groups.append(
             {
                 "cells": names[inside].tolist(),
                 "description": "; ".join(
-                    f"{kind} {listed(some, _MOST_NAMED)}"
-                    for kind, some in parts.items()
-                    if len(some)
+                    f"{kind} {listed(some, _MOST_NAMED)}" for kind, some in parts.items() if some
                 ),
                 "elsewhere": names[members[~cells[members]]].tolist(),
             }

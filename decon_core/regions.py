@@ -11,6 +11,8 @@ from decon_core.arrays import Bools, Floats, Ints
 
 LEVELS = ("cell", "lineage", "tissue")
 
+_FEW_PIECES = 64
+
 Pieces = list[tuple[str, Ints, Floats]]  # a level, positions in it, and their weights
 
 
@@ -24,28 +26,41 @@ class Level:
     def __getitem__(self, chosen: Any) -> "Level":
         return Level(self.mean[chosen], self.sd[chosen])
 
+    @classmethod
+    def joined(cls, parts: Sequence["Level"], axis: int = 0) -> "Level":
+        means, sds = [part.mean for part in parts], [part.sd for part in parts]
+        return cls(np.concatenate(means, axis), np.concatenate(sds, axis))
+
     def interval(self, z: float) -> tuple[Floats, Floats]:
         return np.maximum(self.mean - z * self.sd, 0), self.mean + z * self.sd
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """A set of cells as a sum of stored averages: `pieces` are disjoint and make it up.
+    """A set of cells as a weighted sum of stored averages, in one or two ways.
 
-    Most of an organism is also the whole less the remainder, whose pieces are `difference`.
+    It is the sum of its own parts, and also the whole less the remainder. `pieces` is the shorter
+    way, and `alternative` the other if that is short enough to be of use.
     """
 
     pieces: Pieces
-    difference: Pieces
+    alternative: Pieces
 
     @classmethod
     def of(cls, anatomy: Anatomy, cells: Bools, seen: Bools) -> "Region":
         """Those of the cells that some sample saw."""
-        cells = cells & seen
-        size, difference = cells.sum(), []
-        if anatomy.tree is not None and 2 * size > seen.sum():
-            difference = _cover(anatomy, seen, size) + _cover(anatomy, seen & ~cells, size)
-        return cls(_cover(anatomy, cells, size), difference)
+        size = (cells & seen).sum()
+        parts = _cover(anatomy, cells & seen, size)
+        if anatomy.tree is None or _length(parts) <= 1:
+            return cls(parts, [])
+        difference = _cover(anatomy, seen, size) + _cover(anatomy, seen & ~cells, -size)
+        shorter, longer = sorted([parts, difference], key=_length)
+        is_useful = _length(longer) <= max(_FEW_PIECES, 2 * _length(shorter))
+        return cls(shorter, longer if is_useful else [])
+
+
+def _length(pieces: Pieces) -> int:
+    return sum(len(positions) for _, positions, _ in pieces)
 
 
 def _cover(anatomy: Anatomy, cells: Bools, divisor: int) -> Pieces:
@@ -90,16 +105,21 @@ def averages(regions: Sequence[Region], read: Callable[[str, Ints], Floats], gen
     """
     pieces = [region.pieces for region in regions]
     mean = _sums(pieces, lambda level, at: read(f"{level}_mean", at), genes)
-    both = pieces + [region.difference for region in regions]
-    bounds = _sums(both, lambda level, at: np.sqrt(read(f"{level}_variance", at)), genes)
-    return Level(mean, np.fmin(*np.split(bounds, 2, axis=1)))
+    ways = pieces + [region.alternative for region in regions]
+    unsigned = [[(level, at, abs(weights)) for level, at, weights in way] for way in ways]
+    bounds = _sums(unsigned, lambda level, at: np.sqrt(read(f"{level}_variance", at)), genes)
+    return Level(np.maximum(mean, 0), np.fmin(*np.split(bounds, 2, axis=1)))
 
 
 def _sums(sums: list[Pieces], read: Callable[[str, Ints], Floats], genes: int) -> Floats:
-    totals = np.tile([0 if pieces else np.nan for pieces in sums], (genes, 1)).astype(float)
+    totals: Floats = np.zeros((genes, len(sums)))
+    totals[:, [not pieces for pieces in sums]] = np.nan
     for level in LEVELS:
         terms = [
-            (i, *piece) for i, each in enumerate(sums) for name, *piece in each if name == level
+            (column, positions, weights)
+            for column, pieces in enumerate(sums)
+            for name, positions, weights in pieces
+            if name == level
         ]
         if not terms:
             continue
@@ -108,19 +128,3 @@ def _sums(sums: list[Pieces], read: Callable[[str, Ints], Floats], genes: int) -
         for column, positions, weights in terms:
             totals[:, column] += stored[:, np.searchsorted(wanted, positions)] @ weights
     return totals
-
-
-def others(anatomy: Anatomy, cells: Bools, terminal: bool = False) -> Bools:
-    """What a set of cells is compared with: the cells that are neither above nor below it.
-
-    For a tissue, which is `terminal` cells, it is the other terminal cells.
-    """
-    if anatomy.tree is None:
-        return ~cells
-    if terminal:
-        return anatomy.tree.is_terminal[anatomy.node] & ~cells
-    start, stop = anatomy.lineage_start[anatomy.node], anatomy.lineage_stop[anatomy.node]
-    before = np.concatenate([[0], np.cumsum(cells)])
-    above = before[stop] > before[start]
-    below = np.maximum.accumulate(np.where(cells, stop, 0)) > np.arange(len(cells))
-    return ~(above | below)

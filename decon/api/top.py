@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from pandas import DataFrame
 
-from decon.rankings import Question, Target, unresolved_groups
+from decon.rankings import Question, unresolved_groups
 from decon.view_options import TopOptions
 from decon_core.enrichment import Z95
 from decon_core.errors import InputError
 from decon_core.names import cells_named
-from decon_core.regions import others
 from decon_flows.options import validated
 from decon_storage.exports.tables import TABLE_FORMATS, write_table
 from decon_storage.outputs import format_of
@@ -78,17 +77,16 @@ def _question(results: str | os.PathLike[str], chosen: TopOptions) -> Question:
 def _genes(question: Question, chosen: TopOptions, name: str) -> tuple[DataFrame, dict[str, Any]]:
     result = question.result
     cells = cells_named(result.anatomy, chosen.lineage, chosen.tissue, chosen.cell)
-    target = Target(cells if cells.any() else ~cells, not (chosen.lineage or chosen.cell))
+    target = cells if cells.any() else ~cells
     for side in filter(None, (result, question.versus)):
-        if not (target.cells & side.outline.seen).any():
+        if not (target & side.outline.seen).any():
             where = f" of {side.condition}" if side.condition else ""
             raise InputError(f"No cell of {name} is in any sample{where}. Name other cells.")
-    rest = others(result.anatomy, target.cells, target.terminal) & result.outline.seen
-    if question.versus is None and not rest.any():
+    if question.versus is None and not (~target & result.outline.seen).any():
         raise InputError(f"{name} leaves no cells to compare with. Name a smaller part of it.")
     (table,) = question.genes_in([target])
     return table, {
-        "question": f"Genes higher in {name}{_against(question, target.terminal)}",
+        "question": f"Genes higher in {name}{_against(question)}",
         "unresolved": unresolved_groups(result, cells),
     }
 
@@ -99,15 +97,14 @@ def _lineages(question: Question, name: str) -> tuple[DataFrame, dict[str, Any]]
     overall = result.averages([result.outline.seen], np.array([gene]))
     values = (overall.mean, *overall.interval(Z95))
     return question.lineages_of(gene), {
-        "question": f"Where {result.gene_names[gene]} is higher{_against(question, False)}",
+        "question": f"Where {result.gene_names[gene]} is higher{_against(question)}",
         "status": str(result.status_names[gene]),
         "overall": {key: v.item() for key, v in zip(("mean", "low", "high"), values, strict=True)},
     }
 
 
-def _against(question: Question, terminal: bool) -> str:
+def _against(question: Question) -> str:
     condition = question.result.condition
     if question.versus is not None:
         return f" in {condition} than in {question.versus.condition}"
-    rest = f" than in the other {'terminal ' if terminal else ''}cells"
-    return rest + (f" of {condition}" if condition else "")
+    return " than in the other cells" + (f" of {condition}" if condition else "")

@@ -2,11 +2,11 @@
 
 import io
 import os
-from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from decon_storage.outputs import format_of, staged
 
@@ -25,7 +25,7 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.6,
-    "axes.prop_cycle": matplotlib.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "xtick.labelsize": 7,
     "ytick.labelsize": 7,
     "xtick.major.width": 0.6,
@@ -40,7 +40,7 @@ _STYLE: Any = {
 }
 
 
-def styled() -> AbstractContextManager[None]:
+def styled() -> Any:
     """The style, for a `with` block or as the decorator of a function that draws."""
     return matplotlib.rc_context(_STYLE)
 
@@ -52,7 +52,9 @@ class Page(Figure):
         return rendered(self, "png", dpi=120)
 
 
-def new_figure(width: float, height: float, layout: str | None = "constrained") -> Figure:
+def new_figure(
+    width: float, height: float, layout: Literal["constrained"] | None = "constrained"
+) -> Figure:
     """Sizes are in inches."""
     return Page(figsize=(width, height), layout=layout)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
@@ -121,13 +122,13 @@ def _draw_branches(
     divisions = _segments(layout.left, layout.bottom, layout.right, layout.bottom)
     thick = np.minimum(0.85 * pitch * np.sqrt(layout.leaves), np.clip(2.4 * pitch, 2, _THICKEST))
     widths = np.where(_is_doubtful(level), np.maximum(thick / 3, _THINNEST), thick)
-    colours = scale.to_rgba(np.fmax(level.mean, scale.norm.vmin))
+    colours = scale.to_rgba(np.fmax(level.mean, scale.get_clim()[0]))
     for segments, style in (
         (divisions[divides], {"colors": "#9a9fa6", "linewidths": _THINNEST}),
         (lives[~known], {"colors": MUTED, "linewidths": _THINNEST, "linestyles": ":"}),
         (lives[known], {"colors": colours[known], "linewidths": widths[known]}),
     ):
-        axes.add_collection(LineCollection(segments, capstyle="butt", **style))
+        axes.add_collection(LineCollection(list(segments), capstyle="butt", **style))
 
 
 def _label_nodes(axes: Axes, tree: Tree, layout: TreeLayout, pitch: float) -> None:
@@ -164,7 +165,7 @@ def _frame(axes: Axes, tree: Tree, layout: TreeLayout, by_time: bool) -> None:
 
 
 def _draw_key(figure: Figure, at: tuple[float, float], tree: Tree, panel: _Panel) -> None:
-    entries = {}
+    entries: dict[str, Artist] = {}
     if panel.has_intervals:
         entries["Interval excludes 0"] = Line2D([], [], color=INK, linewidth=2.4)
         entries["Interval includes 0"] = Line2D([], [], color=INK, linewidth=0.7)

@@ -8,7 +8,7 @@ import numpy as np
 from decon.figures.style import EXPRESSION_COLOURS, PALETTE
 from decon.html_report.page import Content
 from decon.html_report.shards import View
-from decon.rankings import Question, Target, lineage_target, unresolved_groups
+from decon.rankings import Question, lineage_cells, unresolved_groups
 from decon_core.anatomy import Anatomy
 from decon_core.enrichment import Z95
 from decon_core.methods.base import Status
@@ -23,7 +23,8 @@ _DIAGNOSTICS = {"ess": "Effective sample size, worst cell", "rhat": "Split R-hat
 
 def fractions_content(run: Run, methods: Sequence[str], fdr: float) -> Content:
     conditions = list(run.plan["estimates"])
-    results = [Result.of(run, name, method) for name in conditions for method in methods or [None]]
+    shown: Sequence[str | None] = methods or (None,)
+    results = [Result.of(run, name, method) for name in conditions for method in shown]
     everything = [Result.of(run, name, each) for name in conditions for each in run.estimates(name)]
     first = results[0]
     enriched = [_enriched(result, fdr) for result in results]
@@ -95,18 +96,15 @@ def _enriched(result: Result, fdr: float) -> list[dict[str, Any]]:
     if anatomy.tree is None:
         return []
     targets = {
-        ("Founder", anatomy.lineages[node]): lineage_target(anatomy, node)
+        ("Founder", anatomy.lineages[node]): lineage_cells(anatomy, node)
         for node in founders(anatomy.tree)[:_MOST_FOUNDERS]
-    } | {
-        ("Tissue", name): Target(anatomy.tissue_of == at, terminal=True)
-        for at, name in enumerate(anatomy.tissues)
-    }
+    } | {("Tissue", name): anatomy.tissue_of == at for at, name in enumerate(anatomy.tissues)}
     tables = Question(result, fdr).genes_in(list(targets.values()))
     return [
         {
             "kind": kind,
             "name": name,
-            "cells": int(target.cells.sum()),
+            "cells": int(target.sum()),
             "tested": table["q_value"].notna().any(),
             "count": int(table["enriched"].sum()),
             "genes": table[table["enriched"]].head(_TOP_GENES).to_dict("records"),

@@ -136,4 +136,4 @@ class Result:
         seen = self.outline.seen
         regions = [Region.of(self.anatomy, cells, seen) for cells in sets]
         parts = [averages(regions, partial(self.read, b), len(b)) for b in self.blocks(genes)]
-        return Level(np.vstack([part.mean for part in parts]), np.vstack([p.sd for p in parts]))
+        return Level.joined(parts)

@@ -6,7 +6,7 @@ from decon_core.anatomy import Anatomy
 from decon_core.enrichment import Z95, benjamini_hochberg, compare
 from decon_core.errors import InputError
 from decon_core.names import Names, cells_named
-from decon_core.regions import Level, Region, averages, others
+from decon_core.regions import Level, Region, averages
 from decon_core.sulston import sulston_tree
 from decon_core.tree import Node, Tree
 from decon_core.tree_layout import TreeLayout, founders, is_timed
@@ -57,7 +57,7 @@ def test_region_means_are_exact_and_their_sds_are_bounds(seed):
         return (np.mean if moment == "mean" else np.var)(stored[level][:, positions], axis=0)[None]
 
     gut = cells_named(anatomy, ["E"])
-    sets = [gut, cells_named(anatomy, tissues=["body muscle"]), others(anatomy, gut), ~gut]
+    sets = [gut, cells_named(anatomy, tissues=["body muscle"]), ~gut, anatomy.tissue_of != 0]
     sets.append(rng.random(len(anatomy)) < 0.7)
     found = averages([Region.of(anatomy, cells, seen) for cells in sets], read, 1)[0]
     true = np.column_stack([draws[:, cells & seen].mean(axis=1) for cells in sets])
@@ -65,12 +65,6 @@ def test_region_means_are_exact_and_their_sds_are_bounds(seed):
     assert (found.sd >= true.std(axis=0) - 1e-12).all()
     if seen.all():
         np.testing.assert_allclose(found.sd[:2], true.std(axis=0)[:2])
-
-
-def test_a_cell_is_compared_with_neither_its_ancestors_nor_its_descendants():
-    rest = others(WORM, cells_named(WORM, cells=["E"]))
-    expected = ~cells_named(WORM, ["E"], cells=["P0", "P1", "EMS"])
-    np.testing.assert_array_equal(rest, expected)
 
 
 def test_names():

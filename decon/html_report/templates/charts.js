@@ -8,10 +8,12 @@ const plain = (text) => text.replace(/[&<>]/g, (mark) => `&#${mark.charCodeAt(0)
 const count = (length) => Array.from({ length }, (_, index) => index);
 const largest = (values) => values.reduce((top, value) => (value > top ? value : top), 0);
 
+const threeDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+
 function shown(value) {
   if (!Number.isFinite(value)) return "unknown";
   if (value !== 0 && (value < 1e-3 || value >= 1e9)) return value.toExponential(2);
-  return value.toLocaleString("en", { maximumSignificantDigits: 3 });
+  return threeDigits.format(value);
 }
 
 function level(mean, sd) {

@@ -18,6 +18,7 @@ const redraw = startGenes(
   () => data.views[byId("view").selectedIndex],
   async (values, view) => {
     await treeChart.show(values, byId("level")?.value === "lineage");
+    await new Promise((resume) => setTimeout(resume)); // the tree is painted first
     if (data.tissues.length) {
       await intervalChart(byId("tissues"), data.tissues, values.tissue_mean, values.tissue_variance);
     }

@@ -97,12 +97,13 @@ function startGenes(currentView, draw) {
     try {
       const values = await valuesOf(view, gene);
       if (mine !== turn) return;
-      await draw(values, view);
       byId("problem").hidden = true;
+      await draw(values, view);
     } catch (error) {
       Object.assign(byId("problem"), { hidden: false, textContent: error.message });
       return;
     }
+    if (mine !== turn) return;
     const status = Number(view.status[gene]);
     const notes = [data.ids[gene] !== geneNames[gene] && data.ids[gene], view.label];
     byId("gene-name").textContent = geneNames[gene];

@@ -2,6 +2,31 @@
 const NAMED_PITCH = 11; // pixels for each terminal cell, from which it is named
 const LETTER = 6.5; // pixels
 const MARGIN = { l: 70, r: 100, t: 24, b: 20 };
+const SHADES = 40;
+const HOVER_ROWS = 36;
+
+// Thousands of bars or lines draw slowly, so all that look alike make one path.
+const box = (x, width, from, to) => `M${x - width / 2},${from}H${x + width / 2}V${to}H${x - width / 2}Z`;
+const shape = (parts, look) =>
+  parts.length ? [{ type: "path", path: parts.join(""), layer: "below", line: { width: 0 }, ...look }] : [];
+
+// The colour at a share of the scale.
+function shade(share) {
+  const place = share * (data.colours.length - 1);
+  const channel = (colour, at) => parseInt(colour.substr(1 + 2 * at, 2), 16);
+  const [below, above] = [Math.floor(place), Math.ceil(place)].map((at) => data.colours[at]);
+  const mixed = (at) => channel(below, at) + (place % 1) * (channel(above, at) - channel(below, at));
+  return `rgb(${[0, 1, 2].map(mixed).map(Math.round)})`;
+}
+
+function colourBar(top, quantity) {
+  const marker = {
+    color: [0], cmin: 0, cmax: top,
+    colorscale: data.colours.map((colour, at) => [at / (data.colours.length - 1), colour]),
+    colorbar: { title: { text: quantity }, thickness: 12, len: 0.55, y: 1, yanchor: "top", outlinewidth: 0 },
+  };
+  return { mode: "markers", x: [null], y: [null], marker, hoverinfo: "skip" };
+}
 
 class TreeChart {
   // With no tree there are only the intervals, one for each cell.
@@ -62,23 +87,28 @@ class TreeChart {
     const named = pitch >= NAMED_PITCH ? places : [];
     const nameOf = (node) => (tree ? tree.terminalNames[node] || tree.names[node] : data.cells[node]);
     const quantity = data.units || "Expression";
+    const ends = places.flatMap((x) => Object.values(this.levels[this.leaves[x]]));
+    const highest = largest(ends) || 1;
     const layout = {
-      height: tree ? 600 : 340, margin: MARGIN, barmode: "overlay", hoverdistance: 3,
+      height: tree ? 600 : 340, margin: MARGIN, hoverdistance: 14, shapes: this.band(places),
       xaxis: {
         range: [from, to], anchor: "y2", showgrid: false, zeroline: false, automargin: true,
         tickvals: named, ticktext: named.map((x) => plain(nameOf(this.leaves[x]))), tickangle: -90,
         tickfont: { size: 10 },
       },
       yaxis2: {
-        domain: [0, tree ? 0.2 : 1], fixedrange: true, rangemode: "tozero",
+        domain: [0, tree ? 0.2 : 1], fixedrange: true, range: [-0.03 * highest, 1.04 * highest],
         title: { text: tree ? "Terminal cells" : quantity },
       },
     };
-    const traces = this.intervals(places);
+    const traces = [this.means(places)];
     if (tree) {
       const seen = this.nodes.filter((node) => tree.right[node] >= from && tree.left[node] <= to);
       const [first, last] = [tree.top[0], largest(tree.bottom)];
-      traces.push(...this.branches(seen, pitch, quantity), this.labels(seen, pitch));
+      const top = largest(this.levels.map(({ mean }) => mean)) || 1;
+      layout.shapes.push(...this.branches(seen, pitch, top));
+      traces.push(this.targets(seen, (last - first) / HOVER_ROWS), this.labels(seen, pitch));
+      traces.push(this.deaths(seen, pitch), colourBar(top, quantity));
       layout.yaxis = {
         domain: [0.23, 1], range: [last, first - 0.05 * (last - first)], fixedrange: true,
         showgrid: false, zeroline: false, ticks: "outside",
@@ -98,65 +128,68 @@ class TreeChart {
     this.element.on("plotly_click", ({ points }) => this.tree && this.zoomTo(points[0].customdata));
   }
 
-  intervals(places) {
+  band(places) {
+    const bars = places.flatMap((x) => {
+      const { low, high } = this.levels[this.leaves[x]];
+      return Number.isFinite(high) ? [box(x, places.length > 150 ? 1 : 0.7, low, high)] : [];
+    });
+    return shape(bars, { yref: "y2", fillcolor: BAND });
+  }
+
+  means(places) {
     const nodes = places.map((x) => this.leaves[x]);
-    const levels = nodes.map((node) => this.levels[node]);
-    const shared = { x: places, yaxis: "y2" };
+    return {
+      mode: "markers", yaxis: "y2", x: places, y: nodes.map((node) => this.levels[node].mean),
+      marker: { color: BLUE, size: places.length > 150 ? 3 : 6 }, customdata: nodes,
+      hovertext: nodes.map((node) => this.hover(node)), hoverinfo: "text",
+    };
+  }
+
+  branches(nodes, pitch, top) {
+    const { tree, levels } = this;
+    const [divisions, unknown, byShade] = [[], [], count(SHADES + 1).map(() => [])];
+    for (const node of nodes) {
+      const [x, birth, end] = [tree.x[node], tree.top[node], tree.bottom[node]];
+      if (!this.isLeaf(node)) divisions.push(`M${tree.left[node]},${end}H${tree.right[node]}`);
+      if (Number.isNaN(levels[node].mean)) {
+        unknown.push(`M${x},${birth}V${end}`);
+        continue;
+      }
+      const thick = Math.min(0.85 * pitch * Math.sqrt(tree.leaves[node]), Math.max(4, Math.min(2 * pitch, 10)));
+      const pixels = levels[node].low === 0 ? Math.max(thick / 3, 0.8) : thick;
+      byShade[Math.round((SHADES * levels[node].mean) / top)].push(box(x, pixels / pitch, birth, end));
+    }
     return [
-      {
-        ...shared, type: "bar", width: 0.8, marker: { color: BAND }, hoverinfo: "skip",
-        base: levels.map(({ low }) => low || 0), y: levels.map(({ low, high }) => high - low || 0),
-      },
-      {
-        ...shared, mode: "markers", y: levels.map(({ mean }) => mean), customdata: nodes,
-        marker: { color: BLUE, size: places.length > 150 ? 3 : 6 },
-        hovertext: nodes.map((node) => this.hover(node)), hoverinfo: "text",
-      },
+      ...shape(divisions, { line: { color: "#9a9fa6", width: 1 } }),
+      ...shape(unknown, { line: { color: "#777", width: 1, dash: "dot" } }),
+      ...byShade.flatMap((boxes, at) => shape(boxes, { fillcolor: shade(at / SHADES), fillrule: "nonzero" })),
     ];
   }
 
-  branches(nodes, pitch, quantity) {
-    const { tree, levels } = this;
-    const bars = (some) => ({
-      type: "bar", hoverinfo: "skip", textposition: "none", insidetextfont: { color: INK },
-      x: some.map((node) => tree.x[node]),
-      base: some.map((node) => tree.top[node]),
-      y: some.map((node) => tree.bottom[node] - tree.top[node]),
+  // Undrawn points along the branches, to hover over and click. They lie in shared rows, so that
+  // the nearest point is on the nearest branch.
+  targets(nodes, step) {
+    const { tree } = this;
+    const points = nodes.flatMap((node) => {
+      const [birth, end, text] = [tree.top[node], tree.bottom[node], this.hover(node)];
+      const first = Math.ceil(birth / step);
+      const rows = count(Math.ceil(end / step) - first).map((row) => (first + row) * step);
+      return (rows.length ? rows : [(birth + end) / 2]).map((y) => ({ node, y, text }));
     });
-    const lines = (some, ends, line) => ({
-      mode: "lines", hoverinfo: "skip", line,
-      x: some.flatMap((node) => [tree[ends[0]][node], tree[ends[1]][node], null]),
-      y: some.flatMap((node) => [tree[ends[2]][node], tree.bottom[node], null]),
-    });
-    const pixels = (node) => {
-      const thick = Math.min(0.85 * pitch * Math.sqrt(tree.leaves[node]), Math.max(4, Math.min(2 * pitch, 10)));
-      return levels[node].low === 0 ? Math.max(thick / 3, 1) : thick;
+    return {
+      mode: "none", hoveron: "points", hoverinfo: "text",
+      x: points.map(({ node }) => tree.x[node]), y: points.map(({ y }) => y),
+      customdata: points.map(({ node }) => node), hovertext: points.map(({ text }) => text),
     };
-    const known = nodes.filter((node) => !Number.isNaN(levels[node].mean));
-    const unknown = nodes.filter((node) => Number.isNaN(levels[node].mean));
-    const dead = nodes.filter((node) => tree.dies[node]);
-    const marker = {
-      color: known.map((node) => levels[node].mean), line: { width: 0 },
-      cmin: 0, cmax: largest(levels.map(({ mean }) => mean)) || 1,
-      colorscale: data.colours.map((colour, at) => [at / (data.colours.length - 1), colour]),
-      colorbar: { title: { text: quantity }, thickness: 12, len: 0.55, y: 1, yanchor: "top", outlinewidth: 0 },
+  }
+
+  deaths(nodes, pitch) {
+    const dead = nodes.filter((node) => this.tree.dies[node]);
+    return {
+      mode: "markers", hoverinfo: "skip",
+      x: dead.map((node) => this.tree.x[node]), y: dead.map((node) => this.tree.bottom[node]),
+      marker: { symbol: "x-thin", size: pitch > 6 ? 7 : 3, line: { color: INK, width: 1 } },
     };
-    return [
-      lines(nodes, ["left", "right", "bottom"], { color: "#9a9fa6", width: 1 }),
-      lines(unknown, ["x", "x", "top"], { color: "#777", width: 1, dash: "dot" }),
-      { ...bars(known), width: known.map((node) => pixels(node) / pitch), marker },
-      {
-        mode: "markers", hoverinfo: "skip",
-        x: dead.map((node) => tree.x[node]), y: dead.map((node) => tree.bottom[node]),
-        marker: { symbol: "x-thin", size: pitch > 6 ? 7 : 3, line: { color: INK, width: 1 } },
-      },
-      {
-        // Unseen, and wider than the branches, so that they are easy to point at.
-        ...bars(nodes), width: nodes.map((node) => Math.max(1, tree.leaves[node] / 2)),
-        marker: { color: "rgba(0,0,0,0)" }, customdata: nodes,
-        hovertext: nodes.map((node) => this.hover(node)), hoverinfo: "text",
-      },
-    ];
   }
 
   labels(nodes, pitch) {

@@ -4,15 +4,18 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 from pandas import DataFrame
 
 from decon_core.errors import InputError
-from decon_storage.exports.selection import Selection
 from decon_storage.outputs import format_of, staged
 from decon_storage.spreadsheets import as_text
+
+if TYPE_CHECKING:
+    from decon_storage.exports.selection import Selection
 
 TABLE_FORMATS = ("parquet", "csv", "csv.gz", "tsv", "tsv.gz", "xlsx")
 
@@ -63,7 +66,7 @@ def _for_spreadsheets(table: pa.Table) -> pa.Table:
     return pa.table(columns, names=list(map(as_text, table.column_names)))
 
 
-def long_parts(selection: Selection) -> Iterator[pa.Table]:
+def long_parts(selection: "Selection") -> Iterator[pa.Table]:
     """A row for each gene and position."""
     width = len(selection.positions)
     places = selection.annotation.reset_index().filter([selection.level, "terminal_name"])
@@ -78,7 +81,7 @@ def long_parts(selection: Selection) -> Iterator[pa.Table]:
         yield pa.table(columns | {"status": _repeated(genes["status"], gene)})
 
 
-def wide_parts(selection: Selection) -> Iterator[pa.Table]:
+def wide_parts(selection: "Selection") -> Iterator[pa.Table]:
     """A row of means for each gene."""
     labels = ["gene", "gene_name"]
     if clash := set(labels).intersection(selection.annotation.index):

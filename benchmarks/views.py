@@ -1,0 +1,82 @@
+"""Whole commands on a large run: python -m benchmarks.views [GENES [RESULTS]].
+
+RESULTS is a simulated run of that many genes, to use in place of a new one.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.harness import Row, report
+
+_TARGET_GENES = 20_000
+_OFFLINE = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync"
+)
+
+
+def run(genes: int = _TARGET_GENES, results: str | None = None) -> Iterator[Row]:
+    quick = 3 if genes <= _TARGET_GENES else None
+    gene = f"gene{genes // 2:0{len(str(genes))}d}"
+    with tempfile.TemporaryDirectory() as folder:
+        if results is None:
+            results = f"{folder}/results"
+            _command("simulate", "--out", folder, "--genes", str(genes), "--no-truth")
+            _command("run", "--config", f"{folder}/decon.toml", "--method", "ep", "--out", results)
+        for name, arguments, target in (
+            ("plot", [gene, "--out", f"{folder}/tree.png"], quick),
+            ("top", ["--lineage", "E"], quick),
+            ("top", ["--tissue", "neuron"], quick),
+            ("top", ["--gene", gene], quick),
+            ("report", ["--out", f"{folder}/report.html"], None),
+            *(("export", ["--out", f"{folder}/all.{kind}"], None) for kind in ("h5ad", "parquet")),
+            ("export", ["--lineage", "E", "--out", f"{folder}/E.csv"], None),
+            ("export", ["--level", "tissue", "--out", f"{folder}/tissues.xlsx"], None),
+        ):
+            tries = [_command(name, results, *arguments) for _ in range(3 if target else 1)]
+            seconds, megabytes = min(tries)
+            what = f"`{name} {' '.join(arguments).replace(folder + '/', '')}`, {genes:,} genes"
+            yield Row(what, seconds, "s", at_most=target)
+            yield Row(f"{what}, memory", megabytes, "MB", at_most=1500)
+        if chromium := shutil.which("chromium"):
+            seconds = _opening_seconds(chromium, Path(folder, "report.html"))
+            yield Row(
+                "opening the report, until a gene is drawn", seconds, "s", at_most=quick and 2
+            )
+
+
+def _command(*arguments: str) -> tuple[float, float]:
+    """Seconds on the clock, and peak megabytes."""
+    start = time.perf_counter()
+    words = [sys.executable, "-m", "decon", *arguments]
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"decon {arguments[0]} failed")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def _opening_seconds(chromium: str, path: Path) -> float:
+    from playwright.sync_api import sync_playwright
+
+    times = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=_OFFLINE.split())
+        for _ in range(3):
+            page = browser.new_page()
+            start = time.perf_counter()
+            page.goto(path.as_uri())
+            page.wait_for_selector("#gene-name:not(:empty)")
+            times.append(time.perf_counter() - start)
+            page.close()
+    return min(times)
+
+
+if __name__ == "__main__":
+    report(run(*map(int, sys.argv[1:2]), *sys.argv[2:]))
