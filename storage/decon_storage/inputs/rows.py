@@ -40,11 +40,14 @@ def read_rows(source: Source, data: bytes | None = None, limit: limits.Limit = l
     data = source.read() if data is None else data
     if data.startswith(_WORKBOOK):
         return Rows("", _sheet_rows(source, data))
-    limit.check((data.count(b"\n") or data.count(b"\r")) - _SPARE_LINES, source.label)
+    height = data.count(b"\n") or data.count(b"\r")
+    limit.check(height - _SPARE_LINES, source.label)
     lines = _lines(source, data)
     head = list(islice(lines, _SAMPLED_LINES))
     separator = _separator(head)
-    limits.VALUES.check(data.count(separator.encode()), source.label)
+    widths = (line.count(separator) for line in head if not line.startswith("#"))
+    limits.COLUMNS.check(width := max(widths, default=0), source.label)
+    limits.VALUES.check(width * height, source.label)
     return Rows(separator, _text_rows(source, chain(head, lines), separator))
 
 

@@ -46,20 +46,22 @@ class Source:
             filesystem, path = fsspec.url_to_fs(self.given, use_listings_cache=False)
             with filesystem.open(path) as file:
                 limit.check(file.size or 0, self.label)
-                content = io.BytesIO()
-                for piece in iter(partial(file.read, _PIECE), b""):
-                    limit.check(content.tell() + len(piece), self.label)
-                    content.write(piece)
-            data = content.getvalue()
+                data = self._gathered(file, limit)
             self.hashes[self.label] = hashlib.sha256(data).hexdigest()
             if not data.startswith(_GZIP):
                 return data
-            with gzip.open(io.BytesIO(data)) as unpacked:  # measured before any is kept
-                while unpacked.read(_PIECE):
+            with gzip.open(io.BytesIO(data)) as unpacked:
+                while unpacked.read(_PIECE):  # measured before any is kept
                     limit.check(unpacked.tell(), self.label)
-                size = unpacked.tell()
                 unpacked.seek(0)
-                return unpacked.read(size)
+                return self._gathered(unpacked, limit)
+
+    def _gathered(self, file: io.BufferedIOBase, limit: limits.Limit) -> bytes:
+        content = io.BytesIO()
+        for piece in iter(partial(file.read, _PIECE), b""):
+            limit.check(content.tell() + len(piece), self.label)
+            content.write(piece)
+        return content.getvalue()
 
     def text(self, data: bytes) -> TextIO:
         """The bytes as lines of text, whatever their encoding and line ends."""

@@ -272,11 +272,11 @@ def _gathered(source: Source, header_row: Row, rows: Iterator[Row], separator: s
                 )
             if len(fields) < width:
                 short_line = short_line or line
-                limits.VALUES.check(len(lines) * width, source.label)
             fields = fields[:width] + [""] * (width - len(fields))
         lines.append(line)
         waiting += fields
         if len(waiting) >= _BLOCK_FIELDS:
+            limits.VALUES.check(len(lines) * width, source.label)
             blocks.append(pa.array(waiting))
             waiting = []
     blocks.append(pa.array(waiting, pa.string()))
