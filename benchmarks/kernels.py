@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 import piqp
 from scipy import sparse
+from scipy.stats import pearsonr
 
 from benchmarks.harness import (
+    WORM_DATA,
     Case,
     Row,
     cpu_seconds,
@@ -14,6 +17,7 @@ from benchmarks.harness import (
     seconds_per_mflop,
     simulated_case,
     standard_cases,
+    worm_case,
 )
 from decon_core.correlated import correlation_factors
 
@@ -67,9 +71,27 @@ def shapes(genes: int = 256) -> Iterator[Row]:
             yield Row(f"{name}, {case.name}, {genes} genes", 1e3 * seconds, "ms a gene")
 
 
+def accuracy() -> Iterator[Row]:
+    """The 62 imaged patterns, each with five draws of noise."""
+    patterns = pd.read_csv(WORM_DATA / "patterns.tsv.gz", sep="\t", index_col=0)
+    exact = worm_case(5 * len(patterns))
+    for case in (exact, exact.with_noise(0.1), exact.with_noise(0.2)):
+        for name in METHODS:
+            result = case.deconvolve(name).sel(estimator=name)
+            mean, sd = result.cell_mean.to_numpy(), np.sqrt(result.cell_variance.to_numpy())
+            truth = np.tile(patterns[result.cell.to_numpy()], (5, 1))
+            where = f"{name}, real patterns, noise {case.noise}"
+            yield Row(where, pearsonr(mean, truth, axis=1).statistic.mean(), "correlation")
+            yield Row(where, np.median(mean.sum(axis=1) / truth.sum(axis=1)), "× the true total")
+            if name == "ep":
+                yield Row(where, np.mean(abs(mean - truth) < 1.96 * sd), "in 95% intervals")
+
+
 def run() -> Iterator[Row]:
     yield from targets()
     yield from shapes()
+    if WORM_DATA.is_dir():
+        yield from accuracy()
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from decon_core.arrays import Floats, Ints
+from decon_core.arrays import Bools, Floats, Ints
 from decon_core.distinct import Distinct
 from decon_core.linalg import apply
 from decon_core.methods.base import Block, Status
@@ -50,16 +50,19 @@ class Feasible:
     def fit(self, block: Block) -> Fit:
         return self._exact(block) if self.design.noise is None else self._denoised(block)
 
-    def _project(
-        self, data: Floats, softness: Floats | None = None, start: Floats | None = None
-    ) -> Fit:
-        points, converged = self._projector.project(data, softness, start)
+    def _project(self, data: Floats) -> Fit:
+        return self._fit_of(*self._projector.project(data, guess=data))
+
+    def _fit_of(self, points: Floats, converged: Bools) -> Fit:
         status = np.where(converged, Status.OK, Status.NOT_CONVERGED)
         return Fit(points / self._root_counts, apply(self._projector.rows, points), status)
 
     def _denoised(self, block: Block) -> Fit:
         shrunk = self._prior.weigh(block)
-        fit = self._project(shrunk.data, shrunk.softness, np.outer(shrunk.level, self._root_counts))
+        flat = np.outer(shrunk.level, self._root_counts)
+        fit = self._fit_of(
+            *self._projector.project(shrunk.data, shrunk.dual, shrunk.softness, flat)
+        )
         return replace(fit, covariance=shrunk.covariance)
 
     def _exact(self, block: Block) -> Fit:

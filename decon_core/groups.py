@@ -10,7 +10,7 @@ from decon_core.arrays import Floats, Ints
 if TYPE_CHECKING:
     from decon_core.anatomy import Anatomy
 
-_ROUNDING = 1e-11  # of a sum of variances: less than this, after a subtraction, is 0
+_ROUNDING = 1e-9  # of a sum of variances: less than this, after a subtraction, is 0
 _VECTOR = 8  # numbers in a SIMD register: rows padded to a multiple of it are much faster
 
 

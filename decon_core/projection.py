@@ -19,6 +19,8 @@ _LAST_RIDGE = 1e-13
 _RIDGE_PER_MISFIT = 1e-9  # λ grows as misfit / ridge, and x must not drown in its rounding
 _TOLERANCE = 1e-13
 _MOST_STEPS = 10_000
+_FEW_CELLS = 10
+_SOUND_PIVOT = 1e-4
 
 _BLURRED = (1e-10, 1e-4)  # misfits: a smaller one is harmless, and a larger one is the data's
 _STRETCH = 1e4
@@ -35,18 +37,25 @@ class Projector:
         self._exact = np.zeros_like(self.gram)
 
     def project(
-        self, data: Floats, softness: Floats | None = None, start: Floats | None = None
+        self,
+        data: Floats,
+        guess: Floats,
+        softness: Floats | None = None,
+        start: Floats | None = None,
     ) -> tuple[Floats, Bools]:
-        """Each gene's x and whether it converged, from its b, C and start; None is 0."""
-        points = np.zeros((len(data), len(self.columns))) if start is None else start.copy()
-        duals = np.zeros(data.shape)
-        ridges = [
-            self.refine(data[gene], None if softness is None else softness[gene], point, dual)
-            for gene, (point, dual) in enumerate(zip(points, duals, strict=True))
-        ]
+        """Each gene's x and whether it converged, from its b, first λ, C and start; None is 0."""
+        points, duals = apply(self.rows.T, guess), guess.copy()
+        if start is not None:
+            points += start
+        ridges = np.empty(len(data))
+        for gene, (point, dual) in enumerate(zip(points, duals, strict=True)):
+            soft = None if softness is None else softness[gene]
+            ridges[gene] = self.refine(data[gene], soft, point, dual)
         if softness is None:
-            self.sharpen(data, points)
-        return np.maximum(points, 0, out=points), np.array(ridges) > 0
+            misfits = ridges * np.linalg.norm(duals, axis=1) / np.linalg.norm(data, axis=1)
+            for gene in np.flatnonzero(misfits > _BLURRED[0]):
+                self.sharpen(data[gene : gene + 1], points[gene : gene + 1])
+        return np.maximum(points, 0, out=points), ridges > 0
 
     def sharpen(self, data: Floats, points: Floats) -> None:
         """Remove, in place, the blur that the last ridge leaves in genes with few positive cells.
@@ -139,6 +148,12 @@ def _newton(
         for row in range(size):
             dual[row] += length * step[row]
         settled = crossed == 0 and length == 1
+        weakest = 0.0
+        for row in range(size):
+            weakest = max(weakest, factor[row, row])
+        if crossed <= _FEW_CELLS and length == 1 and weakest**-2 > _SOUND_PIVOT + 10 * ridge:
+            # The end is near, and the matrix needs no help.
+            settled, ridge = settled and ridge <= _LAST_RIDGE, _LAST_RIDGE
     return 0.0
 
 

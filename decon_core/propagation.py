@@ -16,7 +16,7 @@ from decon_core.truncated import truncated_moments
 
 _TOLERANCE = 2e-3  # of means, in standard deviations, and of variances, relative
 _MOST_SWEEPS = 100
-_WEAKEST_SITE = 1e-5  # relative to its cavity, which is found by subtracting the site
+_WEAKEST_SITE = 5e-4  # of its cavity, which is found by subtraction: weaker ones magnify rounding
 _NEAR = 2.0  # a gap below which the sites' variances are good enough to settle their means
 
 # The planes of the working array, each genes × cells. A cavity is a cell's law without its site.

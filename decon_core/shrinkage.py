@@ -23,12 +23,13 @@ _ROUNDS = 3
 class Shrunk:
     """For each gene, the projection that gives its posterior mode: b, C and the flat start.
 
-    `covariance` is the posterior's, of the noiseless data, before x ≥ 0 is imposed.
+    `dual` is the projection's λ, and `covariance` that of the noiseless data, if x may be negative.
     """
 
     data: Floats
     softness: Floats
     level: Floats
+    dual: Floats
     covariance: Floats
 
 
@@ -58,9 +59,10 @@ class FlatPrior:
             dual = apply(precision, data)
             if remaining:
                 explained = (apply(self.data_covariance, dual) * dual).sum(axis=1)
-                spread *= explained / np.einsum("gij,ij->g", precision, self.data_covariance)
+                spread *= explained / (precision * self.data_covariance).sum(axis=(1, 2))
                 # Errors grow with the true totals, which the fit tells better than the data do.
                 expected = apply(self.design.basis.loadings, data - apply(errors, dual))
         level = np.maximum(_LEVEL_VARIANCE * (dual * self.flat).sum(axis=1), 0)
         assert errors is not None
-        return Shrunk(data, errors / spread[:, None, None], level, prior @ precision @ errors)
+        softness = errors / spread[:, None, None]
+        return Shrunk(data, softness, level, spread[:, None] * dual, prior @ precision @ errors)

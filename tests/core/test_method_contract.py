@@ -106,7 +106,7 @@ def test_more_fractions_than_cells_give_the_truth(name, solve):
     result = solve(name, matrix, matrix @ truth)
     assert result["status"][0] == Status.OK
     assert_allclose(result["cell_mean"][0], truth, atol=0.01)
-    assert not (result["cell_variance"] > 1e-3).any()
+    assert not (np.sqrt(result["cell_variance"]) > 0.02 * truth.max()).any()
 
 
 @exact_and_noisy
