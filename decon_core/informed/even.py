@@ -16,7 +16,9 @@ from decon_core.informed.explanation import Explanation, log_density, normalised
 from decon_core.informed.kinship import Kinship
 from decon_core.truncated import truncated_moments
 
-_SCATTERS = np.geomspace(1e-4, 1.5, 48) ** 2  # equally likely variances between cells
+# Variances between cells. Their root is taken to be uniform, up to about the gene's level.
+_SCATTERS = np.geomspace(1e-4, 1.2, 48) ** 2
+_SCATTER_PRIOR = np.log(np.sqrt(_SCATTERS) / np.sqrt(_SCATTERS).sum())
 _RISE = 3.0  # scale of the heavy-tailed prior of a group's rise, in average levels
 _KEPT = 48  # groups that make up the posterior
 _TISSUE_ODDS, _PAIR_ODDS = 10.0, 0.5  # against one sublineage
@@ -37,14 +39,12 @@ class Even:
         self.anatomy, self.kinship = anatomy, kinship
         self._ones = np.ones(len(anatomy))
         self._flat = rows.sum(axis=1)
-        self._target_rows = kinship.averages(np.ascontiguousarray(rows.T), self._ones)
-        self._target_sizes = np.concatenate([self._ones, kinship.sizes])
+        self._target_rows = kinship.averages(np.ascontiguousarray(rows.T))
 
         # A candidate is one group, or two; the spare group -1 is empty.
         sizes = np.append(anatomy.group_sizes, 0)
         groups = np.flatnonzero(sizes)
-        left = np.flatnonzero(kinship.partner > np.arange(len(kinship.partner)))
-        left = left[(sizes[left] > 0) & (sizes[kinship.partner[left]] > 0)]
+        left = kinship.left[(sizes[kinship.left] > 0) & (sizes[kinship.right] > 0)]
         self._first = np.concatenate([groups, left])
         self._second = np.concatenate([np.full(len(groups), -1), kinship.partner[left]])
         totals = np.vstack([self._target_rows[len(anatomy) :], 0 * self._flat]) * sizes[:, None]
@@ -59,9 +59,10 @@ class Even:
         noise, axes = np.linalg.eigh(errors + np.outer(self._flat, self._flat))  # level ~ N(1, 1)
         seen = _Rotated(axes, np.maximum(noise, 0), (data - self._flat) @ axes)
         precisions = 1 / (seen.noise + _SCATTERS[:, None])
-        by_scatter = log_density(
-            precisions @ seen.data**2, -np.log(precisions).sum(axis=1), len(data)
-        ) - np.log(len(_SCATTERS))
+        by_scatter = (
+            log_density(precisions @ seen.data**2, -np.log(precisions).sum(axis=1), len(data))
+            + _SCATTER_PRIOR
+        )
         chances, evidence = normalised(by_scatter)
         scatter = chances @ _SCATTERS
         flat = Explanation(evidence, partial(self._background, seen, scatter))
@@ -90,7 +91,7 @@ class Even:
         """How each target's background follows the rotated data, and its remaining variance."""
         shared = (scatter * self._target_rows + self._flat) @ seen.axes
         gain = shared / (seen.noise + scatter)
-        return gain, np.maximum(1 + scatter / self._target_sizes - row_sums(gain, shared), 0)
+        return gain, np.maximum(1 + scatter / self.kinship.target_sizes - row_sums(gain, shared), 0)
 
     def _background(self, seen: _Rotated, scatter: float) -> tuple[Floats, Floats]:
         gain, variance = self._gain(seen, scatter)
@@ -111,7 +112,7 @@ class Even:
             for group in {self._first[candidate], self._second[candidate]} - {-1}:
                 members[self._cells(group), column] = 1
         # A rise lifts its group, and lowers the background that had explained those data.
-        effects = self.kinship.averages(members, self._ones)
+        effects = self.kinship.averages(members)
         effects -= gain @ (self._loadings[kept] @ seen.axes).T
         rise, rise_variance = truncated_moments(precision, shift)
         mean = effects @ (chances * rise)

@@ -23,19 +23,21 @@ class Kinship:
         self.node, self.parent = anatomy.node, anatomy.lineage_parent
         self.partner = _partners(anatomy)
         self.sizes = np.maximum(anatomy.group_sizes, 1)
+        self.target_sizes = np.concatenate([np.ones(len(anatomy)), self.sizes])
         self.tissues = 1.0 * (anatomy.tissue_of[:, None] == np.arange(len(anatomy.tissues)))
-        self._left = np.flatnonzero(self.partner > np.arange(len(self.parent)))
-        self._ancestor = _common_ancestors(anatomy, self._left, self.partner[self._left])
+        self.left = np.flatnonzero(self.partner > np.arange(len(self.parent)))
+        self.right = self.partner[self.left]
+        self._ancestor = _common_ancestors(anatomy, self.left, self.right)
 
     def totals(self, columns: Floats, scale: Floats) -> Floats:
         """Sums over each lineage."""
         return _sum_up(columns, scale, self.node, self.parent)
 
-    def averages(self, columns: Floats, scale: Floats) -> Floats:
+    def averages(self, columns: Floats) -> Floats:
         """Averages over each target."""
-        tissues = (self.tissues.T * scale) @ columns
-        sums = np.concatenate([columns * scale[:, None], self.totals(columns, scale), tissues])
-        sums[len(scale) :] /= self.sizes[:, None]
+        lineages = self.totals(columns, np.ones(len(columns)))
+        sums = np.concatenate([columns, lineages, self.tissues.T @ columns])
+        sums[len(columns) :] *= 1 / self.sizes[:, None]
         return sums
 
     def feature_variances(self, features: Floats, scale: Floats, variances: Floats) -> Floats:
@@ -61,12 +63,14 @@ class Kinship:
         total = self.totals(np.ones((len(scale), 1)), scale)[:, 0]
         effect = total * spread
         inside = effect**2 + np.bincount(self.node, own, nodes)
-        mirrored = 2 * _MIRRORED * effect[self._left] * effect[self.partner[self._left]]
+        mirrored = 2 * _MIRRORED * effect[self.left] * effect[self.right]
         inside += np.bincount(self._ancestor, mirrored, nodes)
         inside = _sum_up(inside[:, None], np.ones(nodes), np.arange(nodes), self.parent)[:, 0]
         inherited = _path_sums(spread**2, self.parent)
         lineages = inside + (inherited - spread**2) * total**2
-        tissues = (self.tissues * self.covary(self.tissues, scale, spread, own)).sum(axis=0)
+        effects = self.totals(self.tissues, scale) * spread[:, None]
+        tissues = own @ self.tissues + np.einsum("nt,nt->t", effects, effects)
+        tissues += 2 * _MIRRORED * np.einsum("nt,nt->t", effects[self.left], effects[self.right])
         cells = own + scale**2 * inherited[self.node]
         return np.concatenate([cells, np.concatenate([lineages, tissues]) / self.sizes**2])
 

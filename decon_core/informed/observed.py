@@ -10,8 +10,7 @@ from decon_core.methods.base import Block
 from decon_core.noise import Noise
 from decon_core.problem import Design
 
-_EXACT = 1e-4  # the coefficient of variation that stands for none
-_LEAST_LEVEL = 1e-3  # of the gene's average: below it, totals are compared as they are
+_EXACT = 1e-5  # the coefficient of variation that stands for none
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,20 +27,12 @@ class Observed:
         return len(self.block)
 
     def near(self, levels: Floats, slack: float = 0) -> tuple[Floats, Floats]:
-        """Data and their error covariance, with `slack` added to each relative variance.
-
-        Errors multiply, so totals are compared with what `levels` predict by their ratio. That
-        turns into their difference where reads are few.
-        """
+        """Data, and their errors if `levels` are right. `slack` adds to each relative variance."""
         samples = len(self.design.matrix)
         noise = self.design.noise or Noise.independent(0, samples)
         dispersion = noise.dispersion + (slack + _EXACT**2) * np.eye(samples)
         loosened = replace(self.design, noise=replace(noise, dispersion=dispersion))
         vars(loosened).update(basis=self.design.basis, sizes=self.design.sizes)
 
-        expected = apply(self.design.matrix, levels)
-        read = noise.read_size / self.block.scale[:, None]
-        knee = _LEAST_LEVEL * self.design.sizes + read / dispersion.diagonal()
-        misfit = np.log1p((self.block.totals - expected) / (expected + knee)) * (expected + knee)
-        data, errors = replace(self.block, totals=expected + misfit).reduced(loosened, expected)
+        data, errors = self.block.reduced(loosened, apply(self.design.matrix, levels))
         return data, errors + self.sort_error * levels.mean(axis=1)[:, None, None] ** 2

@@ -12,15 +12,16 @@ from decon_core.informed.prior import Prior, Weights
 from decon_core.linalg import apply, invert
 
 # Each step takes the data to have this extra relative variance, so that they are met gradually.
-_SLACK = 0.1 * 0.3 ** np.arange(7)
+_SLACK = (2e-2, 5e-3, 1e-3, 2e-4, 5e-5, 0)
 _NEUTRAL_STEPS = 2  # before the prior adapts to the gene
-_DAMPING = 0.85
-_LONGEST_STEP = 1.0
-# Variance of each cell about the field, per squared slope. It is added to the expression, not to
-# the field, where the mode would pile a gene into single cells.
-_SCATTER = 0.3
+_DAMPING = 0.9
+_LONGEST_STEP = 2.0
 _AMPLITUDE_PRIOR = 1.25  # in measurements' worth
-_K = (1, 0, 0, 1)
+# Errors in dim cells are mostly tiny and now and then large, so the Laplace variance makes two
+# standard deviations too wide there. This share is taken off, less for bright or large targets.
+_EXCESS = 0.5
+_BRIGHT = 4.0  # times the gene's average
+_VECTOR = 8  # numbers in a SIMD register
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,39 +36,36 @@ class PatternedFit:
 
 class Patterned:
     def __init__(self, prior: Prior, rows: Floats) -> None:
-        self.prior, self.kinship = prior, prior.kinship
-        self.rows, self.columns = rows, np.ascontiguousarray(rows.T)
+        self.prior, self.kinship, self.rows = prior, prior.kinship, rows
+        self._columns = np.pad(rows.T, [(0, 0), (0, -len(rows) % _VECTOR)]).copy()
+        self._ones = np.ones(rows.shape[1])
+        self._excess = _EXCESS * self.kinship.target_sizes**-0.3
+        self._start = self._linearised(prior.link(0 * self._ones[None])[1], prior.neutral(1))
 
     def fit(self, observed: Observed) -> PatternedFit:
         prior, genes = self.prior, len(observed)
-        field = np.zeros((genes, len(self.columns)))
-        weights, amplitude = prior.neutral(genes), np.ones(genes)
+        field = np.zeros((genes, len(self._ones)))
+        levels, next_slope = prior.link(field)
+        weights, next_amplitude = prior.neutral(genes), np.ones(genes)
         for step, slack in enumerate(_SLACK):
-            levels, slope = prior.link(field)
+            slope, amplitude = next_slope, next_amplitude
             if step >= _NEUTRAL_STEPS:
                 weights = prior.adapted(levels)
-            signal, loadings = self._covariance_of_data(slope, weights)
-            signal *= amplitude[:, None, None]
+            signal, loadings = self._linearised(slope, weights) if step else self._start
+            signal = signal * amplitude[:, None, None]
             data, errors = observed.near(levels, slack)
             departure = data - apply(self.rows, levels - slope * field)
-            inverse, _ = invert(signal + errors)
+            inverse, log_determinant = invert(signal + errors)
             pull = apply(inverse, departure)
+
             wanted = self._field(pull * amplitude[:, None], slope, loadings, weights)
-            field = field + np.clip(_DAMPING * (wanted - field), -_LONGEST_STEP, _LONGEST_STEP)
+            field += np.clip(_DAMPING * (wanted - field), -_LONGEST_STEP, _LONGEST_STEP)
+            levels, next_slope = prior.link(field)
             # MacKay's update: the fitted field's squared length over its degrees of freedom.
             length = amplitude * row_sums(pull, apply(signal, pull))
             freedom = row_sums(inverse, signal).sum(axis=1)
-            amplitude = (length + _AMPLITUDE_PRIOR) / (freedom + _AMPLITUDE_PRIOR)
-        return self._posterior(observed, field, amplitude)
+            next_amplitude = (length + _AMPLITUDE_PRIOR) / (freedom + _AMPLITUDE_PRIOR)
 
-    def _posterior(self, observed: Observed, field: Floats, amplitude: Floats) -> PatternedFit:
-        levels, slope = self.prior.link(field)
-        weights = self.prior.adapted(levels)
-        signal, loadings = self._covariance_of_data(slope, weights)
-        data, errors = observed.near(levels)
-        departure = data - apply(self.rows, levels - slope * field)
-        inverse, log_determinant = invert(signal * amplitude[:, None, None] + errors)
-        pull = apply(inverse, departure)
         evidence = log_density(row_sums(pull, departure), log_determinant, len(self.rows))
         each = levels, slope, weights.features, weights.spread, loadings, amplitude, inverse
         explanations = [
@@ -76,27 +74,25 @@ class Patterned:
         ]
         return PatternedFit(levels, pull, inverse, explanations)
 
-    def _covariance_of_data(self, slope: Floats, weights: Weights) -> tuple[Floats, Floats]:
+    def _linearised(self, slope: Floats, weights: Weights) -> tuple[Floats, Floats]:
         """For each gene, the data's prior covariance and how they depend on the features."""
         genes, rank = len(slope), len(self.rows)
         signal = np.empty((genes, rank, rank))
         loadings = np.empty((genes, rank, self.prior.features.shape[1]))
-        own = (self.prior.own + _SCATTER) * slope**2
-        for gene in range(genes):
-            related = self.kinship.covary(
-                self.columns, slope[gene], weights.spread[gene], own[gene]
-            )
-            np.matmul(self.rows, related, out=signal[gene])
+        own = self.prior.unshared * slope**2
+        for gene, spread in enumerate(weights.spread):
+            related = self.kinship.covary(self._columns, slope[gene], spread, own[gene])
+            signal[gene] = (self.rows @ related)[:, :rank]
             np.matmul(self.rows * slope[gene], self.prior.features, out=loadings[gene])
         return signal + (loadings * weights.features[:, None]) @ loadings.mT, loadings
 
     def _field(self, pull: Floats, slope: Floats, loadings: Floats, weights: Weights) -> Floats:
+        """The field's posterior mean under the linearised model."""
         field = apply(self.prior.features, apply(loadings.mT, pull) * weights.features)
-        force = slope * apply(self.columns, pull)
-        ones = np.ones(len(self.columns))
-        own = self.prior.own * ones
+        force = slope * apply(self.rows.T, pull)
+        own = self.prior.own * self._ones
         for gene, spread in enumerate(weights.spread):
-            field[gene] += self.kinship.covary(force[gene, :, None], ones, spread, own)[:, 0]
+            field[gene] += self.kinship.covary(force[gene, :, None], self._ones, spread, own)[:, 0]
         return field
 
     def _moments(
@@ -110,12 +106,14 @@ class Patterned:
         inverse: Floats,
     ) -> tuple[Floats, Floats]:
         features, kinship = self.prior.features, self.kinship
-        own = (self.prior.own + _SCATTER) * slope**2
+        own = self.prior.unshared * slope**2
         shared = features @ (loadings * variances).T
         shared *= slope[:, None]
-        shared += kinship.covary(self.columns, slope, spread, own)
-        shared = kinship.averages(shared, np.ones(len(slope)))
+        shared += kinship.covary(self._columns, slope, spread, own)[:, : len(self.rows)]
+        shared = kinship.averages(shared)
         before = kinship.variances(slope, spread, own)
         before += kinship.feature_variances(features, slope, variances)
         explained = amplitude * row_sums(shared @ inverse, shared)
-        return levels, amplitude * np.maximum(before - explained, 0)
+        relative = kinship.averages(levels[:, None])[:, 0] / levels.mean()
+        narrowing = 1 - self._excess / (1 + relative / _BRIGHT)
+        return levels, amplitude * narrowing * np.maximum(before - explained, 0)

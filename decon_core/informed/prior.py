@@ -14,26 +14,20 @@ from decon_core.informed.kinship import Kinship
 from decon_core.linalg import apply
 
 _REPORTERS = 0.25  # variance of all reporters together
-_TISSUE = 0.03
+_TISSUE = 0.04
 _LEVEL = 1.6
 _USUAL = 0.1  # of the power to which a gene follows the usual profile
 _INHERITED = 0.043  # of the effect of a sublineage of _TYPICAL_SIZE cells
 _TYPICAL_SIZE = 20
 _OWN = 0.012  # of each cell alone
 _UNRELATED = 0.3  # the same with no tree, where it stands for the inherited effects too
+# Variance of each cell about the field, per squared slope. It is added to the expression, not to
+# the field, where the mode would pile a gene into single cells.
+_SCATTER = 0.2
 _LEAST_USUAL = 0.06  # a gene can be on where no reporter is
+_DARK = 0.4  # of the usual profile: reporter levels well below it all count as off
+_MIRROR_WEIGHT = 0.5  # of a cell's left-right partner in its contrast, which evens out imaging
 _EVEN_SHARE = 0.15  # of the reporters' variance, which is shared out whatever the gene resembles
-_ZN = 1.3
-_C = 0.4
-_SYM = 0.5
-_NRM = 0.85
-_TZ = 0.42
-_BE = 2
-_LT = -0.3
-_PT = 0.4
-_SP = -0.1
-_ST = -0.2
-_MP = 0.6
 
 
 def atlas_profiles(anatomy: Anatomy, atlas: Floats | None) -> Arrays:
@@ -46,15 +40,13 @@ def atlas_profiles(anatomy: Anatomy, atlas: Floats | None) -> Arrays:
     lit = lit[:, np.ptp(lit, axis=0) > 0]
     levels = lit / lit.mean(axis=0)
     # Narrow reporters count for little, and one flat profile steadies a small atlas.
-    breadth = (levels**2).mean(axis=0) ** -_NRM
-    usual = (levels**_MP @ breadth + 0.5) ** (1 / _MP)
+    breadth = 1 / (levels**2).mean(axis=0)
+    usual = (np.sqrt(levels) @ breadth + 0.5) ** 2
     usual = usual / usual.mean() + _LEAST_USUAL
-    contrasts = np.log(levels / usual[:, None] + _C)
-    contrasts = contrasts + _SYM * contrasts[_mirror_cells(anatomy)]
+    contrasts = np.log(levels / usual[:, None] + _DARK)
+    contrasts = contrasts + _MIRROR_WEIGHT * contrasts[_mirror_cells(anatomy)]
     contrasts -= contrasts.mean(axis=0)
-    contrasts /= np.maximum(contrasts.std(axis=0), 0.1) ** _ZN
-    if contrasts.any():
-        contrasts /= np.sqrt((contrasts**2).mean())
+    contrasts /= np.maximum(contrasts.std(axis=0), 0.1)
     return {
         "usual": usual / usual.mean(),
         "shapes": np.sqrt(levels / len(anatomy)),
@@ -74,8 +66,8 @@ class Prior:
     def __init__(self, anatomy: Anatomy, profiles: Arrays) -> None:
         self.kinship = Kinship(anatomy)
         self.usual, self._shapes = profiles["usual"], profiles["shapes"].T.copy()
-        self._breadth = (len(anatomy) * (self._shapes**4).sum(axis=1) + 1e-9) ** -_TZ
         self.own = _OWN if anatomy.tree else _UNRELATED
+        self.unshared = self.own + _SCATTER
         fates = _fates(anatomy, self.kinship)
         constant = np.ones(len(anatomy))
         self.features = np.column_stack(
@@ -95,7 +87,7 @@ class Prior:
         put down to the tree rather than the atlas, and to small sublineages rather than large.
         """
         shape = np.sqrt(levels / levels.sum(axis=1, keepdims=True))
-        likeness = self._breadth / np.maximum(1.02 - apply(self._shapes, shape), 0.02) ** _BE
+        likeness = (1.02 - apply(self._shapes, shape)) ** -2
         occupied = shape.sum(axis=1, keepdims=True) ** 2 / shape.shape[1]
         return self._weights(likeness, np.e * (0.03 - np.log(occupied)))
 
@@ -103,10 +95,10 @@ class Prior:
         shares = _EVEN_SHARE / max(likeness.shape[1], 1)
         shares = shares + (1 - _EVEN_SHARE) * likeness / likeness.sum(axis=1, keepdims=True)
         fixed = np.tile(self._fixed, (len(likeness), 1))
-        by_size = np.exp((_SP + _ST * np.log(narrowness)) / 2 * self._log_sizes)
+        by_size = np.exp(-(0.1 + 0.14 * np.log(narrowness)) * self._log_sizes)
         return Weights(
-            np.hstack([_REPORTERS * narrowness**_LT * shares, fixed]),
-            np.sqrt(_INHERITED * narrowness**_PT) * by_size,
+            np.hstack([_REPORTERS * shares, fixed]),
+            np.sqrt(_INHERITED * narrowness**0.6) * by_size,
         )
 
     def link(self, field: Floats) -> tuple[Floats, Floats]:
@@ -123,7 +115,7 @@ def prior_moments(anatomy: Anatomy, atlas: Floats | None) -> tuple[Floats, Float
     weights = prior.neutral(1)
     mean, slope = prior.link(np.zeros(len(anatomy)))
     features = prior.features * slope[:, None]
-    own = (prior.own + 0.3) * slope**2
+    own = prior.unshared * slope**2
     inherited = prior.kinship.covary(np.eye(len(anatomy)), slope, weights.spread[0], own)
     return mean, inherited + (features * weights.features) @ features.T
 

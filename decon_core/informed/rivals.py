@@ -26,7 +26,7 @@ class Rivals:
         prior, rows = Prior(design.anatomy, profiles), design.basis.rows
         self.patterned = Patterned(prior, rows)
         self._even = Even(design.anatomy, prior.kinship, rows)
-        self._scattered = Scattered(design.anatomy, prior.kinship, rows)
+        self._scattered = Scattered(design, prior.kinship)
 
     def explain(self, observed: Observed, fit: PatternedFit) -> list[Explanations]:
         """For each gene, every model's explanation in the order of USUAL_SHARES."""

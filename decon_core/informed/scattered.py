@@ -6,21 +6,26 @@ import numpy as np
 from scipy.optimize import nnls
 from scipy.special import gammaln
 
-from decon_core.anatomy import Anatomy
 from decon_core.arrays import Floats, Ints
 from decon_core.distinct import Distinct
 from decon_core.informed.explanation import Explanation, log_density, normalised, row_sums
 from decon_core.informed.kinship import Kinship
+from decon_core.problem import Design
 
 _MOST_CELLS = 12
 _INNER_ODDS = 0.25  # of a cell that divides, since its daughters would usually share the gene
 _LEAST_SCATTER = 1e-6
+_THRIFT = 1e-3
+_RAISED = 0.1  # a background that may be this share of the gene's level needs the slower fit
 _ROUNDING = 0.05  # the scatter that totals with few digits can show
 _SHARPNESS = 2.5  # √(2π): the prior alone knows a level to about 1 / this of its mean
 
 
 class Scattered:
-    def __init__(self, anatomy: Anatomy, kinship: Kinship, rows: Floats) -> None:
+    def __init__(self, design: Design, kinship: Kinship) -> None:
+        anatomy, rows = design.anatomy, design.basis.rows
+        self._sizes = design.sizes
+        self._averaging = design.basis.loadings / design.sizes[:, None]
         self.kinship, self.rows = kinship, rows
         self._distinct = Distinct.columns(rows.round(12))
         self._most = min(_MOST_CELLS, (len(rows) - 2) // 2)
@@ -33,12 +38,14 @@ class Scattered:
         """Non-negative least squares proposes cells, and the evidence chooses how many stay."""
         if self._most < 1:
             return None
+        averages = self._averaging @ data
+        raised = averages.min() > _RAISED * np.average(averages, weights=self._sizes)
         noise, axes = np.linalg.eigh(errors)
         noise = np.maximum(noise, 0) + _LEAST_SCATTER**2
         whiten = axes.T / np.sqrt(noise)[:, None]
         data, columns = whiten @ data, whiten @ self.rows
         flat = columns.sum(axis=1)
-        proposed = self._propose(data, columns, flat)
+        proposed = self._propose(data, columns, flat, raised)
         if not len(proposed):
             return None
 
@@ -63,10 +70,14 @@ class Scattered:
             partial(self._moments, chances, levels, variances, level, level_variance, scatter),
         )
 
-    def _propose(self, data: Floats, columns: Floats, flat: Floats) -> Ints:
+    def _propose(self, data: Floats, columns: Floats, flat: Floats, raised: bool) -> Ints:
         """The cells that a non-negative fit needs beside the background, the brightest first."""
         first = self._distinct.first
         matrix = np.column_stack([columns[:, first], flat])
+        if raised:  # many cells could imitate the background, so their total has a price
+            price = _THRIFT * np.median(np.linalg.norm(matrix, axis=0))
+            matrix = np.vstack([matrix, np.append(np.full(len(first), price), 0)])
+            data = np.append(data, 0)
         lengths = np.linalg.norm(matrix, axis=0)
         levels = (nnls(matrix / lengths, data, maxiter=100 * matrix.size)[0] / lengths)[:-1]
         order = np.argsort(-levels, kind="stable")[: self._most]
@@ -114,13 +125,11 @@ class Scattered:
         background_variance: float,
         scatter: float,
     ) -> tuple[Floats, Floats]:
-        ones = np.ones(chances.shape[1])
-        sizes = np.concatenate([ones, self.kinship.sizes])
-        means = self.kinship.averages(np.ascontiguousarray((chances * levels).T), ones)
+        means = self.kinship.averages(np.ascontiguousarray((chances * levels).T))
         squares = (chances * (levels**2 + variances)).sum(axis=0) + scatter
-        squares = self.kinship.averages(squares[:, None], ones)[:, 0] / sizes
+        squares = self.kinship.averages(squares[:, None])[:, 0] / self.kinship.target_sizes
         variance = np.maximum(squares - row_sums(means, means), 0) + background_variance
-        return background + means[: len(ones)].sum(axis=1), variance
+        return background + means[: chances.shape[1]].sum(axis=1), variance
 
 
 def _log_fit(misfit: Floats, freedom: Floats | int) -> Floats:

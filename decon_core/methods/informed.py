@@ -13,13 +13,13 @@ from decon_core.informed.learning import learn_across_genes
 from decon_core.informed.observed import Observed
 from decon_core.informed.prior import atlas_profiles
 from decon_core.informed.rivals import Rivals
-from decon_core.linalg import apply, invert
 from decon_core.methods.base import Block, Method, Solution, Status
 from decon_core.noise import Noise
 from decon_core.problem import Design, Problem
 
 _INFEASIBLE_NOISE = 0.1  # assumed of data said to be exact, which no expression can give
-_MATCHING_STEPS = 6
+_MOST_MATCHING_STEPS = 30
+_LEAST_LEVEL = 1e-9
 
 
 class Informed(Method):
@@ -68,15 +68,18 @@ class Informed(Method):
         moments = [self.rivals.average(gene, self.learnt["shares"]) for gene in genes]
         mean, variance = map(np.array, zip(*moments, strict=True))
         if design.noise is None and not self.sort_error.any():
-            mean = _matched(mean, design.basis.rows, block.reduced(design)[0])
+            for gene, data in enumerate(block.reduced(design)[0]):
+                mean[gene] = _matched(mean[gene], design.basis.rows, data)
         return mean, variance
 
 
 def _matched(mean: Floats, rows: Floats, data: Floats) -> Floats:
-    """Means that give exact data back, each cell moving in proportion to its level."""
-    for _ in range(_MATCHING_STEPS):
-        gram = np.array([(rows * levels) @ rows.T for levels in mean])
-        inverse, _ = invert(gram + 1e-9 * np.eye(len(rows)))
-        change = apply(rows.T, apply(inverse, data - apply(rows, mean)))
-        mean = mean * np.maximum(1 + change, 0.05)
+    """A mean that gives exact data back, each cell moving in proportion to its level."""
+    mean = mean + _LEAST_LEVEL
+    for _ in range(_MOST_MATCHING_STEPS):
+        gram = (rows * mean) @ rows.T + _LEAST_LEVEL * np.eye(len(rows))
+        factor = 1 + np.linalg.solve(gram, data - rows @ mean) @ rows
+        mean = mean * np.maximum(factor, 0.05)
+        if abs(data - rows @ mean).max() < 1e-6:
+            break
     return mean
