@@ -53,7 +53,7 @@ class Projector:
             ridges[gene] = self.refine(data[gene], soft, point, dual)
         if softness is None:
             misfits = ridges * np.linalg.norm(duals, axis=1) / np.linalg.norm(data, axis=1)
-            for gene in np.flatnonzero(misfits > _BLURRED[0]):
+            for gene in np.flatnonzero(misfits > _BLURRED[0]).tolist():
                 self.sharpen(data[gene : gene + 1], points[gene : gene + 1])
         return np.maximum(points, 0, out=points), ridges > 0
 
