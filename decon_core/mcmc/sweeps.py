@@ -182,13 +182,16 @@ def _describe(
         member, group = members[index], absorber[index]
         if member < len(counts):
             extent = values[member]
-            law[0, group] += counts[member] * cell_shape - (index == group)
+            law[0, group] += counts[member] * cell_shape
             law[1, group] += extent
         else:
             extent = _ERROR_STRIDE
             law[1, group], law[2, group] = (values[member] - extent) * extent, extent**2 / 2
         for k in range(columns.shape[1]):
             absorber_columns[group, k] += extent * columns[member, k]
+    for group in range(law.shape[1]):
+        if law[0, group] > 0:
+            law[0, group] -= 1
 
 
 @kernel
