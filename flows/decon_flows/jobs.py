@@ -11,6 +11,7 @@ import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the thread l
 from threadpoolctl import threadpool_limits
 
 from decon_core.errors import RunError
+from decon_flows.allocator import keep_freed_memory
 from decon_flows.monitor import Monitor
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class Job:
     arguments: tuple[Any, ...]
 
     def __call__(self) -> Outcome:
+        keep_freed_memory()
         with threadpool_limits(1):  # each worker has one core, whatever its environment says
             return self.function(*self.arguments)
 
