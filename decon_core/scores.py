@@ -7,11 +7,12 @@ from decon_core.arrays import Bools, Floats
 
 # An estimate that varies by less than this share of its level is flat but for rounding.
 _FLAT = 1e-9
+Z_LIMIT = 5  # as in the paper, scores beyond it count as it in histograms and spreads
 
 
 def correlation(truth: Floats, estimate: Floats) -> Floats:
     """Pearson's r for each gene: 0 for a flat estimate, NaN for a flat truth."""
-    (true, true_varies), (found, found_varies) = _standardised(truth), _standardised(estimate)
+    (true, true_varies), (found, found_varies) = standardised(truth), standardised(estimate)
     return np.where(true_varies, (true * found).sum(axis=-1) * found_varies, np.nan)
 
 
@@ -36,8 +37,13 @@ def coverage(z: Floats) -> Floats:
     return np.count_nonzero(np.abs(z) <= 2, axis=-1) / np.where(known > 0, known, np.nan)
 
 
-def _standardised(values: Floats) -> tuple[Floats, Bools]:
-    centred = values - values.mean(axis=-1, keepdims=True)
-    length = np.linalg.norm(centred, axis=-1)
+def centred(values: Floats) -> Floats:
+    return values - values.mean(axis=-1, keepdims=True)
+
+
+def standardised(values: Floats) -> tuple[Floats, Bools]:
+    """Each row centred and scaled to length 1, and whether it varies enough for that."""
+    departures = centred(values)
+    length = np.linalg.norm(departures, axis=-1)
     varies = length > _FLAT * np.linalg.norm(values, axis=-1)
-    return centred / np.where(varies, length, 1)[..., None], varies
+    return departures / np.where(varies, length, 1)[..., None], varies

@@ -7,12 +7,14 @@ from pandas import DataFrame
 
 from decon_core.errors import InputError, suggestion
 from decon_core.resolution import resolution_matrix
-from decon_flows.planning.design import CELLS
 from decon_flows.planning.material import options_and_sources, read_expression
 from decon_flows.planning.options import ResolutionOptions
 from decon_storage.inputs.names import positions
 from decon_storage.inputs.sort_matrices import read_sort_matrix
+from decon_storage.limits import Limit
 from decon_storage.simulated import check_matrix_target, write_matrix
+
+_CELLS = Limit(8_000, "cells in a resolution matrix", "Give one sublineage, or merge cells.")
 
 
 def resolution(sort_matrix: DataFrame | str | os.PathLike[str], **options: Any) -> DataFrame:
@@ -38,7 +40,7 @@ def resolution(sort_matrix: DataFrame | str | os.PathLike[str], **options: Any) 
     assert matrix_source is not None
     sort = read_sort_matrix(matrix_source, source_of("lineage"))
     cells = sort.anatomy.cells
-    CELLS.check(len(cells), sort.source.label)
+    _CELLS.check(len(cells), sort.source.label)
     if chosen.gene is not None and (source := source_of("expression")):
         table = read_expression(source, sort.anatomy)
         if (row := positions([chosen.gene], table.rows)[0]) < 0:

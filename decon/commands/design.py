@@ -20,12 +20,17 @@ def command(*, options: Annotated[DesignOptions | None, FLAGS] = None) -> None:
     """
     with TerminalMonitor() as monitor:
         chosen = decon.design(monitor=monitor, **given(options))
+    options = options or DesignOptions()
+    if options.criterion == "paper":
+        print("Expected of the pseudoinverse on one-lineage patterns, with no noise:")
+    else:
+        print(f"Expected under the informed prior, with {options.noise:.0%} noise:")
     print_table(
-        ["fractions", "added", "cells", "expected r", "expected error"],
+        ["fractions", "added", "cells", "correlation"],
         chosen.accuracy.round({"cells": 0}).itertuples(),
     )
     _print_groups(chosen.groups)
-    if options and options.out:
+    if options.out:
         from decon_storage.files import shown
 
         print(f"Wrote {shown(options.out)}")

@@ -3,16 +3,27 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import Protocol
 
 import numpy as np
 
 from decon_core.arrays import Floats
-from decon_core.design.criteria import Criterion
 from decon_core.gates import Gate
 
 _ANCHORS = 4  # the best reporters of a step, each then tried with every second colour
 _SMALLEST_TWO_COLOUR = 0.01  # of the cells: a rarer gate would hold mostly mis-sorted ones
 _SAME = 0.011  # rows this close are one gate, written with two decimals
+
+
+class Criterion(Protocol):
+    @property
+    def correlation(self) -> float:
+        """What to expect between estimate and truth, with the rows added so far."""
+
+    def scores(self, gates: Sequence[Gate], rows: Floats) -> Floats:
+        """For each candidate row, the correlation with it added, or less if it is far behind."""
+
+    def add(self, gate: Gate, row: Floats) -> None: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,27 +62,26 @@ class Candidates:
 def greedy(
     criterion: Criterion, candidates: Candidates, start: Floats, barred: Collection[str] = ()
 ) -> Iterator[tuple[Gate, Floats]]:
-    """Gates and their rows, best first, to follow the rows of `start` until none is left.
+    """Gates and their rows, best first, until none is left.
 
+    The criterion holds the rows of `start` already, and is given each gate that follows.
     `barred` are names of rows, which a lab's own version of a gate may already have taken.
     """
     taken = list(start)
-    for row in taken:
-        criterion.add(row)
     singles, single_rows = candidates.single()
     while singles:
-        gates, rows, scores = singles, single_rows, criterion.scores(single_rows)
+        gates, rows, scores = singles, single_rows, criterion.scores(singles, single_rows)
         if candidates.two_colour:
             leaders = dict.fromkeys(singles[index].reporters[0] for index in _best_first(scores))
             pairs, pair_rows = candidates.paired(list(leaders)[:_ANCHORS])
             gates, rows = gates + pairs, np.vstack([rows, pair_rows])
-            scores = np.concatenate([scores, criterion.scores(pair_rows)])
+            scores = np.concatenate([scores, criterion.scores(pairs, pair_rows) if pairs else []])
         allowed = (index for index in _best_first(scores) if row_name(gates[index]) not in barred)
         fresh = (index for index in allowed if _is_new(rows[index], taken))
         if (best := next(fresh, None)) is None:
             return
         taken.append(rows[best].copy())
-        criterion.add(taken[-1])
+        criterion.add(gates[best], taken[-1])
         yield gates[best], taken[-1]
 
 
@@ -82,7 +92,7 @@ def row_name(gate: Gate) -> str:
 
 def _best_first(scores: Floats) -> Floats:
     # Rounded, so that gates of equal worth keep their order on every processor.
-    return np.argsort(-np.round(scores / max(np.abs(scores).max(), 1e-300), 12), kind="stable")
+    return np.argsort(-np.round(scores, 12), kind="stable")
 
 
 def _is_new(row: Floats, taken: list[Floats]) -> bool:

@@ -91,14 +91,13 @@ class Embryo:
         sizes = tree.stop - nodes
         odds = np.where(sizes <= max(len(tree) // 3, 1), sizes**0.9, 0)
         founder = rng.choice(len(tree), count, p=odds / odds.sum())
-        mirrored = (tree.partner[founder] >= 0) & (rng.random(count) < 0.8)
+        mirror = np.where(rng.random(count) < 0.8, tree.partner[founder], -1)
         level = np.zeros((len(tree), count))
-        for column, node in [
-            *enumerate(founder),
-            *zip(np.flatnonzero(mirrored), tree.partner[founder[mirrored]], strict=True),
-        ]:
-            below = slice(node, tree.stop[node])
-            level[below, column] = self._rise(tree.depth[below] - tree.depth[node])
+        for founders in (founder, mirror):
+            for column in np.flatnonzero(founders >= 0):
+                node = founders[column]
+                below = slice(node, tree.stop[node])
+                level[below, column] = self._rise(tree.depth[below] - tree.depth[node])
         return level
 
     def _committed(self, terminal: Floats) -> Floats:

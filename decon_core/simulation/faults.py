@@ -60,7 +60,7 @@ def _random_sublineages(
             break
         row, lineage = divmod(choice, len(start))
         cells = marked[row, start[lineage] : stop[lineage]]
-        if (fresh := len(cells) - np.count_nonzero(cells)) <= entries:
+        if (fresh := int(np.count_nonzero(~cells))) <= entries:
             cells[:] = True
             entries -= fresh
     return marked

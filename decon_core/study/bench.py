@@ -92,10 +92,10 @@ class Bench:
     def _measured(self, case: Case, truth: Floats, matrix: Floats) -> tuple[Floats, Floats]:
         """The sort matrix as the methods are told it, and every gene's totals.
 
-        The draws ignore the method, so that comparisons are paired.
+        The draws ignore the method and the level, so that comparisons are paired.
         """
         model = _NOISE_MODELS.get(case.fault)
-        rng = stream(self.seed, model or case.fault, case.level, case.repeat)
+        rng = stream(self.seed, model or case.fault, case.repeat)
         real = matrix
         if case.fault == "wrong-entries":
             real = faults.wrong_entries(matrix, self.anatomy, case.level, rng)

@@ -38,7 +38,7 @@ def parts(
     if case.solver.slow:
         count = -(-len(genes) // (chains or _CHAINS_TOGETHER))
     elif case.solver.uses_atlas:
-        held_out = np.count_nonzero(bench.reporter_of(case)[genes] >= 0)
+        held_out = int(np.count_nonzero(bench.reporter_of(case)[genes] >= 0))
         count = max(-(-held_out // max(len(bench.reporters) // folds, 1)), 1)
     return [tuple(genes[start::count].tolist()) for start in range(count)]
 
@@ -84,7 +84,7 @@ def _scored(bench: Bench, case: Case, part: Ints, result: Arrays) -> Arrays:
         z = scores.z_scores(genes.truth, result["cell_mean"], result["cell_variance"])
         averages = anatomy.group_means(genes.truth)[:, : len(anatomy.lineages)]
         outcome |= {
-            "z_rms": np.sqrt(np.mean(z**2, axis=1)),
+            "z_rms": np.sqrt(np.mean(np.minimum(z**2, scores.Z_LIMIT**2), axis=1)),
             "far_share": np.where(
                 result["status"] == Status.FAILED, np.nan, (np.abs(z) > _FAR).mean(axis=1)
             ),

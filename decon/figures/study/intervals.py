@@ -10,9 +10,9 @@ from scipy.stats import norm
 from decon.figures.study.panels import COLOURS, Tables, add_legend, grid
 from decon.figures.style import INK, MUTED, PALETTE, literal, new_figure, styled
 from decon_core.arrays import Floats
+from decon_core.scores import Z_LIMIT
 from decon_core.study.cases import CHAIN_LENGTH, MCMC_OFFSET
 from decon_flows.evaluate.results import Results
-from decon_flows.evaluate.tables import Z_LIMIT
 
 _MOST_POINTS = 4000
 _Z_LABEL = "z = (truth − mean) / sd"
@@ -128,8 +128,9 @@ def _setting(results: Results) -> str:
 
 
 def _scatter(axes: Axes, x: Floats, y: Floats, colour: str) -> None:
-    """A sample of the positive pairs, on log axes."""
-    positive = np.flatnonzero((x > 0) & (y > 0))
+    """A sample of the pairs that are clear of 0, on log axes."""
+    floor = 1e-6 * np.nan_to_num(x).max()
+    positive = np.flatnonzero((x > floor) & (y > floor))
     if len(positive):
         shown = np.random.default_rng(0).permutation(positive)[:_MOST_POINTS]
         axes.loglog(x.flat[shown], y.flat[shown], ".", color=colour, ms=2, mew=0, alpha=0.4)

@@ -1,6 +1,7 @@
 """What the study's figures share."""
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from pandas import DataFrame
 
@@ -23,8 +24,8 @@ def grid(rows: int, columns: int, title: str, **sharing: bool | str) -> tuple[Fi
 
 def add_legend(figure: Figure) -> None:
     """One entry for each label that any panel uses."""
-    entries = {}
+    entries: dict[str, Artist] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=len(entries))
+    figure.legend(entries.values(), list(entries), loc="outside lower center", ncols=len(entries))

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from decon_flows.options import ClusterOptions
 from decon_flows.planning.options import SEVERAL, AtlasOptions
+from decon_storage.inputs.options import ANY_CASE
 
 Count = Annotated[int, Field(ge=1, le=999)]
 
@@ -33,6 +34,9 @@ class EvaluateOptions(ClusterOptions, AtlasOptions):
     """wrong-entries, lost-cells, mis-sorting, noise, noise-modelled, noise-per-gene, gamma or
     none; by default all."""
 
+    fault_dataset: str | None = None
+    """Data set for faults and mcmc; by default the first, which is measured."""
+
     fault_fractions: Count | None = None
     """Number of gates for faults and mcmc; by default the one of fractions nearest to 30."""
 
@@ -51,5 +55,5 @@ class EvaluateOptions(ClusterOptions, AtlasOptions):
     chunk_size: int | None = Field(default=None, ge=1)
     """Genes in each mcmc task. Results do not depend on it."""
 
-    figure_format: Literal["png", "svg", "pdf"] = "png"
+    figure_format: Annotated[Literal["png", "svg", "pdf"], ANY_CASE] = "png"
     """File format of the figures."""

@@ -39,10 +39,12 @@ def plan(options: EvaluateOptions, source_of: SourceOf) -> Plan:
     methods = _chosen("method", options.method, METHODS) or tuple(METHODS)
     faults = _chosen("fault", options.fault, (*FAULTS, NO_FAULT)) or tuple(FAULTS)
     bench, notes = _bench(options, source_of)
-    datasets = _datasets(bench, _chosen("dataset", options.dataset, DATASETS))
+    datasets = _datasets(bench, options.dataset)
+    real = _datasets(bench, [options.fault_dataset or datasets[0]])[0]
+    datasets = _datasets(bench, [*datasets, real])
     fractions, usual = _fractions(options, len(bench.gates) - 1)
     faults = tuple(fault for fault in faults if fault != NO_FAULT)
-    grid = Grid(methods, datasets, fractions, faults, options.repeats, usual, datasets[0])
+    grid = Grid(methods, datasets, fractions, faults, options.repeats, usual, real)
     trials = []
     for case in grid.cases():
         genes = _genes(bench, case, options)
@@ -94,7 +96,8 @@ def _bench(options: EvaluateOptions, source_of: SourceOf) -> tuple[Bench, list[s
     return bench, atlas.notes + invented
 
 
-def _datasets(bench: Bench, asked: tuple[str, ...]) -> tuple[str, ...]:
+def _datasets(bench: Bench, named: Sequence[str]) -> tuple[str, ...]:
+    asked = _chosen("dataset", named, DATASETS)
     if "given" in asked and not bench.given_names:
         raise InputError("The data set given is your own genes. Give their table with --patterns.")
     absent = {name for name, make in LINEAGE_PATTERNS.items() if not make(bench.anatomy)[0]}

@@ -9,7 +9,7 @@ import pandas as pd
 
 from decon_core.arrays import Arrays, Floats
 from decon_core.methods.base import Status
-from decon_core.scores import z_scores
+from decon_core.scores import Z_LIMIT, z_scores
 from decon_core.study.bench import Bench
 from decon_core.study.cases import NO_FAULT, Case, Grid
 from decon_core.study.trial import DETAILS
@@ -29,7 +29,7 @@ class Estimates:
 
     @property
     def z(self) -> Floats:
-        return z_scores(self.truth, self.mean, self.sd**2)
+        return z_scores(self.truth, self.mean, self.sd**2).clip(-Z_LIMIT, Z_LIMIT)
 
 
 @dataclass(frozen=True, eq=False)

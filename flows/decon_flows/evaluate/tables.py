@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import ttest_rel
 
+from decon_core.scores import Z_LIMIT
 from decon_core.study.cases import CHAIN_LENGTH, NO_FAULT
 from decon_flows.evaluate.results import Results
 
@@ -14,7 +15,6 @@ SETTING = ["dataset", "fractions", "fault", "level"]
 SCORES = ("auc", "correlation")
 PAPER_METHODS = ("pinv", "constrained", "constrained-cov", "ep")
 SIGNIFICANT = 0.05
-Z_LIMIT = 5  # scores beyond it are counted at it, as in the paper
 _Z_EDGES = np.linspace(-Z_LIMIT - 0.05, Z_LIMIT + 0.05, 102)
 
 
@@ -87,7 +87,7 @@ def z_histograms(results: Results) -> pd.DataFrame:
     centres = ((_Z_EDGES[1:] + _Z_EDGES[:-1]) / 2).round(2)
     for method in results.detailed_methods:
         for group, estimates in results.by_group_size(method).items():
-            counts, _ = np.histogram(estimates.z.clip(-Z_LIMIT, Z_LIMIT), _Z_EDGES)
+            counts, _ = np.histogram(estimates.z, _Z_EDGES)
             rows += [(method, group, *bar) for bar in zip(centres, counts, strict=True)]
     return pd.DataFrame(rows, columns=["method", "group", "z", "count"])
 

@@ -7,10 +7,11 @@ import numpy as np
 from pandas import DataFrame
 
 from decon_core.anatomy import Anatomy
-from decon_core.design.criteria import Criterion, ExpectedError, PseudoinverseCorrelation
-from decon_core.design.greedy import Candidates, greedy, row_name
+from decon_core.design.expected import ExpectedAccuracy
+from decon_core.design.greedy import Candidates, Criterion, greedy, row_name
+from decon_core.design.pseudoinverse import PseudoinverseCorrelation
 from decon_core.errors import InputError, suggestion
-from decon_core.informed.prior import prior_moments
+from decon_core.gates import Gate
 from decon_core.names import cells_named
 from decon_core.regions import whole_lineages
 from decon_core.resolution import indistinguishable
@@ -20,11 +21,7 @@ from decon_flows.planning.material import Material, Sort, read_material
 from decon_flows.planning.options import DesignOptions
 from decon_storage.inputs.names import positions
 from decon_storage.inputs.plans import SourceOf
-from decon_storage.limits import Limit
 from decon_storage.simulated import check_matrix_target, write_matrix
-
-# These commands hold matrices of cells × cells.
-CELLS = Limit(8_000, "cells", "Give the sublineage that you will sort, or merge cells.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +33,8 @@ class ChosenDesign:
     sort_matrix
         Fractions × cells: `all`, then the gates in the order picked.
     accuracy
-        For each fraction, its size in cells, and the correlation and relative error to expect of
-        the design that ends with it.
+        For each fraction, its size in cells, and the correlation to expect of
+        the design that ends with it, in the criterion's own terms.
     groups
         The sets of cells that no gate tells apart, the largest first: their size, the whole
         lineages and single cells that make them up, and every member.
@@ -57,26 +54,23 @@ def design(options: DesignOptions, source_of: SourceOf, monitor: Monitor) -> Cho
         )
     material = read_material(options, source_of, source_of("extend"))
     anatomy, sort = material.anatomy, material.given
-    CELLS.check(len(anatomy), material.atlas.source.label)
     if options.fractions < len(sort) - 1:
         raise InputError(
             f"fractions counts the {len(sort) - 1} gates of extend too. Ask for at least as many."
         )
     focus = _focus(anatomy, options.focus)
     candidates = _candidates(material, options)
-    prior = prior_moments(anatomy, material.atlas.intensity)
-    criterion: Criterion = ExpectedError(*prior, options.noise, focus)
-    if options.criterion == "paper":
-        if anatomy.tree is None or focus.stop - focus.start < FEWEST_CELLS:
-            raise InputError(
-                f"The paper's criterion needs a lineage of at least {FEWEST_CELLS} cells. Give "
-                "--lineage or a larger --focus, or use the default criterion."
-            )
-        criterion = PseudoinverseCorrelation(anatomy, focus, options.seed)
+    criterion = _criterion(material, options, focus)
+    expected = []
+    for row, uses in zip(sort.matrix, material.gated_on(sort).T, strict=True):
+        terms = ((material.atlas.reporters[column], True) for column in np.flatnonzero(uses))
+        criterion.add(Gate(tuple(terms)), row)
+        expected.append(criterion.correlation)
     sorted_already = {*sort.names, *(name.removesuffix("+") for name in sort.names)}
     picks = greedy(criterion, candidates, sort.matrix, sorted_already)
     for gate, row in islice(picks, options.fractions + 1 - len(sort)):
         sort = sort.plus(row_name(gate), row)
+        expected.append(criterion.correlation)
     if len(sort) <= options.fractions:
         raise material.atlas.source.error(
             f"it allows only {len(sort) - 1} distinct gates. Ask for no more fractions than that, "
@@ -86,9 +80,11 @@ def design(options: DesignOptions, source_of: SourceOf, monitor: Monitor) -> Cho
         monitor.note(note)
     if options.out is not None:
         write_matrix(options.out, "fraction", sort.names, anatomy.cells, sort.matrix)
+    sizes = sort.matrix.sum(axis=1)
+    accuracy = {"fraction": sort.names, "cells": sizes, "expected_correlation": expected}
     return ChosenDesign(
         DataFrame(sort.matrix, list(sort.names), list(anatomy.cells)).rename_axis("fraction"),
-        _accuracy(sort, ExpectedError(*prior, options.noise, focus)),
+        DataFrame(accuracy).rename_axis("fractions"),
         _blurred_groups(sort, anatomy, focus),
     )
 
@@ -107,6 +103,23 @@ def _blurred_groups(sort: Sort, anatomy: Anatomy, focus: slice) -> DataFrame:
         ]
         rows.append((len(cells), (*parts, *names[rest].tolist()), tuple(names[cells].tolist())))
     return DataFrame(rows, columns=["size", "parts", "cells"])
+
+
+def _criterion(material: Material, options: DesignOptions, focus: slice) -> Criterion:
+    anatomy = material.anatomy
+    if options.criterion == "informed":
+        from decon_core.design.likely import likely_genes  # numba is slow to import
+
+        likely = likely_genes(
+            anatomy, material.atlas.intensity, material.atlas.reporters, options.seed
+        )
+        return ExpectedAccuracy(*likely, options.noise, focus, options.seed)
+    if anatomy.tree is None or focus.stop - focus.start < FEWEST_CELLS:
+        raise InputError(
+            f"The paper's criterion needs a lineage of at least {FEWEST_CELLS} cells. Give "
+            "--lineage or a larger --focus, or use the default criterion."
+        )
+    return PseudoinverseCorrelation(anatomy, focus, options.seed)
 
 
 def _focus(anatomy: Anatomy, name: str | None) -> slice:
@@ -135,12 +148,3 @@ def _candidates(material: Material, options: DesignOptions) -> Candidates:
         negative=options.negative,
         two_colour=options.two_colour,
     )
-
-
-def _accuracy(sort: Sort, expected: ExpectedError) -> DataFrame:
-    rows = []
-    for name, row in zip(sort.names, sort.matrix, strict=True):
-        expected.add(row)
-        rows.append((name, row.sum(), expected.correlation, expected.relative_error))
-    columns = ["fraction", "cells", "expected_correlation", "expected_error"]
-    return DataFrame(rows, columns=columns).rename_axis("fractions")

@@ -11,9 +11,10 @@ from pandas import DataFrame
 from decon_core.anatomy import Anatomy
 from decon_core.arrays import Floats
 from decon_core.atlas import on_off
-from decon_core.design.criteria import PseudoinverseCorrelation
 from decon_core.design.greedy import Candidates, greedy, row_name
+from decon_core.design.pseudoinverse import PseudoinverseCorrelation
 from decon_core.errors import listed
+from decon_core.gates import Gate
 from decon_core.simulation.embryo import Embryo, bare_anatomy, numbered
 from decon_core.simulation.patterns import large_lineages
 from decon_core.sulston import sulston_tree
@@ -85,6 +86,7 @@ class Material:
             return sort.first(count + 1)
         if len(large_lineages(self.anatomy)):
             criterion = PseudoinverseCorrelation(self.anatomy, slice(0, len(self.anatomy)), seed)
+            criterion.add(Gate(), sort.matrix[0])
             picks = greedy(criterion, candidates(), sort.matrix)
         else:
             picks = zip(*candidates().single(), strict=True)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from decon_core.settings import Options
+from decon_storage.inputs.options import ANY_CASE
 
 
 def _several(value: Any) -> Any:
@@ -43,7 +44,7 @@ class DesignOptions(AtlasOptions):
     out: str | None = None
     """File for the sort matrix: .tsv or .csv, with .gz to compress it."""
 
-    criterion: Literal["informed", "paper"] = "informed"
+    criterion: Annotated[Literal["informed", "paper"], ANY_CASE] = "informed"
     """Least expected error under the informed prior with noise, or the paper's greedy choice."""
 
     noise: float = Field(default=0.2, ge=0, le=3)
@@ -113,10 +114,10 @@ class SimulateOptions(AtlasOptions):
     hard: bool = False
     """Round the sort matrix to 0 and 1."""
 
-    replicates: int = Field(default=1, ge=1)
+    replicates: int = Field(default=1, ge=1, le=100)
     """Samples of each gate."""
 
-    units: Literal["totals", "counts"] = "totals"
+    units: Annotated[Literal["totals", "counts"], ANY_CASE] = "totals"
     """Sums over a fraction's cells, or read counts."""
 
     depth: float = Field(default=10_000_000, ge=1, le=1e12)
@@ -125,13 +126,13 @@ class SimulateOptions(AtlasOptions):
     noise: float = Field(default=0.2, ge=0, le=3)
     """Coefficient of variation of each measurement."""
 
-    noise_model: Literal["lognormal", "normal", "per-gene"] = "lognormal"
+    noise_model: Annotated[Literal["lognormal", "normal", "per-gene"], ANY_CASE] = "lognormal"
     """The law of the noise; per-gene draws one factor for all of a gene's fractions."""
 
     purity: float = Field(default=1, gt=0, le=1)
     """Below 1, cells are mis-sorted at random. The sample sheet states it."""
 
-    purity_of: Literal["sample", "cell"] = "sample"
+    purity_of: Annotated[Literal["sample", "cell"], ANY_CASE] = "sample"
     """Purity is the gate's share of a sample, or each cell's chance to be sorted rightly."""
 
     wrong_entries: float = Field(default=0, ge=0, le=0.5)

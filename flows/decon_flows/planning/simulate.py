@@ -55,7 +55,7 @@ def simulate(options: SimulateOptions, source_of: SourceOf, monitor: Monitor) ->
     )
     sort = _sort(material, options)
     held_out = ~material.gated_on(sort).any(axis=1) & (options.patterns == "measured")
-    held_out &= np.cumsum(held_out) <= (options.genes or len(held_out))
+    held_out &= np.cumsum(held_out) <= (options.genes or held_out.size)
     truth = _truth(material, options, source_of, held_out)
     sheet = _sheet(sort, options, source_of("sort_matrix") is None)
     limits.SAMPLES.check(len(sheet), "The simulation")
