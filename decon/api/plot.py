@@ -96,7 +96,7 @@ def _figure(scene: Scene, result: Result, chosen: PlotOptions) -> Figure:
     if kind == "cells":
         return cells_figure(scene)
     if kind == "resolution":
-        return resolution_figure(scene, result.outline.design.matrix)
+        return resolution_figure(scene, result.outline.design)
     if kind == "tissues":
         if scene.root:
             raise InputError("Tissues span lineages. Leave out --lineage.")

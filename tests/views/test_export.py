@@ -57,6 +57,11 @@ def test_a_workbook_keeps_names_as_text_and_gaps_blank(patchy, tmp_path):
     np.testing.assert_allclose(table, stored)
 
 
+def test_a_name_is_never_read_as_a_workbooks_xml(tmp_path):
+    workbooks.write_sheets(tmp_path / "a.xlsx", {"a": [pd.DataFrame({"gene": ["<r>a<b</r>"]})]})
+    assert pd.read_excel(tmp_path / "a.xlsx").gene[0] == "<r>a<b</r>"
+
+
 def test_wide_tables_and_gene_lists(worm, treeless, tmp_path):
     (tmp_path / "genes.txt").write_bytes(b"\xef\xbb\xbfGene\r\ngut-1\r\n\r\nDUP\r\nWB1\r\n")
     options = {"gene_list": tmp_path / "genes.txt", "level": "tissue", "wide": True}
