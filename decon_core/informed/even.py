@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from decon_core.anatomy import Anatomy
-from decon_core.arrays import Floats
+from decon_core.arrays import Bools, Floats, Ints
 from decon_core.informed.explanation import Explanation, log_density, normalised, row_sums
 from decon_core.informed.kinship import Kinship
 from decon_core.truncated import truncated_moments
@@ -64,7 +64,7 @@ class Even:
             + _SCATTER_PRIOR
         )
         chances, evidence = normalised(by_scatter)
-        scatter = chances @ _SCATTERS
+        scatter = float(chances @ _SCATTERS)
         flat = Explanation(evidence, partial(self._background, seen, scatter))
         if not len(self._loadings):
             return flat, None
@@ -77,7 +77,7 @@ class Even:
         chances, evidence = normalised(
             by_scatter + _rises(loadings[best], seen.data, precisions.T)[0]
         )
-        scatter = chances @ _SCATTERS
+        scatter = float(chances @ _SCATTERS)
         gain, precision, shift = _rises(loadings, seen.data, 1 / (seen.noise + scatter))
         log_odds = gain + self._log_prior - gain[best]
         kept = np.argsort(-log_odds, kind="stable")[:_KEPT]
@@ -101,7 +101,7 @@ class Even:
         self,
         seen: _Rotated,
         scatter: float,
-        kept: Floats,
+        kept: Ints,
         chances: Floats,
         precision: Floats,
         shift: Floats,
@@ -119,7 +119,7 @@ class Even:
         variance += np.maximum(effects**2 @ (chances * (rise**2 + rise_variance)) - mean**2, 0)
         return (1 + gain @ seen.data + mean)[: len(self._ones)], variance
 
-    def _cells(self, group: int) -> slice | Floats:
+    def _cells(self, group: int) -> slice | Bools:
         anatomy = self.anatomy
         if group < len(anatomy.lineages):
             return slice(anatomy.lineage_start[group], anatomy.lineage_stop[group])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from decon_core.arrays import Floats
+from decon_core.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,7 @@ class Explanation:
     moments: Callable[[], tuple[Floats, Floats]]
 
 
-def log_density(precision_form: Floats, log_determinant: Floats, dimensions: int) -> Floats:
+def log_density(precision_form: Floats, log_determinant: Floats, dimensions: Ints | int) -> Floats:
     """Of a normal law, from `rᵀ Σ⁻¹ r` and `log det Σ`."""
     return -(precision_form + log_determinant + dimensions * np.log(2 * np.pi)) / 2
 

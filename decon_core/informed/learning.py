@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from decon_core.arrays import Arrays, Floats
+from decon_core.arrays import Arrays, Floats, Ints
 from decon_core.feasible import Feasible
 from decon_core.informed.explanation import normalised, row_sums
 from decon_core.informed.gates import gate_signs
@@ -57,7 +57,7 @@ def learn_across_genes(problem: Problem, profiles: Arrays) -> Arrays:
     return {"shares": shares, "sort_error": sort_error}
 
 
-def _sample(problem: Problem) -> tuple[Floats, Block]:
+def _sample(problem: Problem) -> tuple[Ints, Block]:
     """The samples that most genes have, and genes spread evenly over their profiles there.
 
     The choice depends on neither the genes' order nor their names.

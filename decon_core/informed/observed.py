@@ -32,6 +32,7 @@ class Observed:
         noise = self.design.noise or Noise.independent(0, samples)
         dispersion = noise.dispersion + (slack + _EXACT**2) * np.eye(samples)
         loosened = replace(self.design, noise=replace(noise, dispersion=dispersion))
+        # The matrix is the same, so spare a new decomposition of it.
         vars(loosened).update(basis=self.design.basis, sizes=self.design.sizes)
 
         data, errors = self.block.reduced(loosened, apply(self.design.matrix, levels))

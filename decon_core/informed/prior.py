@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from decon_core.anatomy import Anatomy
-from decon_core.arrays import Arrays, Floats
+from decon_core.arrays import Arrays, Floats, Ints
 from decon_core.informed.kinship import Kinship
 from decon_core.linalg import apply
 
-_REPORTERS = 0.25  # variance of all reporters together
+_REPORTERS = 0.2  # variance of all reporters together
 _TISSUE = 0.04
-_LEVEL = 1.6
+_LEVEL = 1.6  # of the constant
 _USUAL = 0.1  # of the power to which a gene follows the usual profile
 _INHERITED = 0.043  # of the effect of a sublineage of _TYPICAL_SIZE cells
 _TYPICAL_SIZE = 20
@@ -25,7 +25,7 @@ _UNRELATED = 0.3  # the same with no tree, where it stands for the inherited eff
 # the field, where the mode would pile a gene into single cells.
 _SCATTER = 0.2
 _LEAST_USUAL = 0.06  # a gene can be on where no reporter is
-_DARK = 0.4  # of the usual profile: reporter levels well below it all count as off
+_DARK = 0.2  # of the usual profile: reporter levels well below it all count as off
 _MIRROR_WEIGHT = 0.5  # of a cell's left-right partner in its contrast, which evens out imaging
 _EVEN_SHARE = 0.15  # of the reporters' variance, which is shared out whatever the gene resembles
 
@@ -84,7 +84,8 @@ class Prior:
         """Weights that suit genes like `levels` (genes × cells).
 
         The reporters that a gene resembles count for more. The narrower it is, the more of it is
-        put down to the tree rather than the atlas, and to small sublineages rather than large.
+        put down to the tree, and to small sublineages rather than large. Narrowness is about 1
+        for a gene that fills two thirds of the cells, and grows as the logarithm of its rarity.
         """
         shape = np.sqrt(levels / levels.sum(axis=1, keepdims=True))
         likeness = (1.02 - apply(self._shapes, shape)) ** -2
@@ -120,7 +121,7 @@ def prior_moments(anatomy: Anatomy, atlas: Floats | None) -> tuple[Floats, Float
     return mean, inherited + (features * weights.features) @ features.T
 
 
-def _mirror_cells(anatomy: Anatomy) -> Floats:
+def _mirror_cells(anatomy: Anatomy) -> Ints:
     """Each cell's left-right partner, or itself."""
     cells = np.arange(len(anatomy))
     if anatomy.tree is None:

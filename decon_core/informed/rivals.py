@@ -16,6 +16,8 @@ from decon_core.problem import Design
 USUAL_SHARES = np.array([0.6, 0.25, 0.145, 0.005])
 _NARROW = 2.5  # root mean square over mean: broader genes are not tried as scattered cells
 _NEGLIGIBLE = 1e-4
+_MOST_MATCHING_STEPS = 30
+_LEAST_LEVEL = 1e-9
 
 Explanations = tuple[Explanation | None, ...]
 
@@ -44,7 +46,9 @@ class Rivals:
             for gene, patterned in enumerate(fit.explanations)
         ]
 
-    def average(self, explanations: Explanations, shares: Floats) -> tuple[Floats, Floats]:
+    def average(
+        self, explanations: Explanations, shares: Floats, exact_data: Floats | None
+    ) -> tuple[Floats, Floats]:
         """One gene's mean over cells, and variance over cells then groups."""
         chances, _ = normalised(evidences(explanations) + np.log(shares))
         kept = [
@@ -55,6 +59,8 @@ class Rivals:
         chances, means, variances = map(np.array, zip(*kept, strict=True))
         chances /= chances.sum()
         means = np.maximum(means, 0)
+        if exact_data is not None:
+            means = np.array([_matched(mean, self.design.basis.rows, exact_data) for mean in means])
         mean = chances @ means
         apart = np.hstack([means - mean, self.design.anatomy.group_means(means - mean)])
         return mean, chances @ (variances + apart**2)
@@ -64,3 +70,15 @@ def evidences(explanations: Explanations) -> Floats:
     """A model that does not apply, or whose fit broke down, has no evidence."""
     values = np.array([each.evidence if each else np.nan for each in explanations])
     return np.where(np.isfinite(values), values, -np.inf)
+
+
+def _matched(mean: Floats, rows: Floats, data: Floats) -> Floats:
+    """A mean that gives exact data back, each cell moving in proportion to its level."""
+    mean = mean + _LEAST_LEVEL
+    for _ in range(_MOST_MATCHING_STEPS):
+        gram = (rows * mean) @ rows.T + _LEAST_LEVEL * np.eye(len(rows))
+        factor = 1 + np.linalg.solve(gram, data - rows @ mean) @ rows
+        mean = mean * np.maximum(factor, 0.05)
+        if abs(data - rows @ mean).max() < 1e-6:
+            break
+    return mean

@@ -15,8 +15,8 @@ from decon_core.problem import Design
 _MOST_CELLS = 12
 _INNER_ODDS = 0.25  # of a cell that divides, since its daughters would usually share the gene
 _LEAST_SCATTER = 1e-6
-_THRIFT = 1e-3
-_RAISED = 0.1  # a background that may be this share of the gene's level needs the slower fit
+_HIGH_BACKGROUND = 0.1  # of the gene's level: where it may be more, the slower fit is needed
+_THRIFT = 1e-3  # in that fit, the price of a cell's level against a typical cell's misfit
 _ROUNDING = 0.05  # the scatter that totals with few digits can show
 _SHARPNESS = 2.5  # √(2π): the prior alone knows a level to about 1 / this of its mean
 
@@ -39,13 +39,13 @@ class Scattered:
         if self._most < 1:
             return None
         averages = self._averaging @ data
-        raised = averages.min() > _RAISED * np.average(averages, weights=self._sizes)
+        thrifty = averages.min() > _HIGH_BACKGROUND * np.average(averages, weights=self._sizes)
         noise, axes = np.linalg.eigh(errors)
         noise = np.maximum(noise, 0) + _LEAST_SCATTER**2
         whiten = axes.T / np.sqrt(noise)[:, None]
         data, columns = whiten @ data, whiten @ self.rows
         flat = columns.sum(axis=1)
-        proposed = self._propose(data, columns, flat, raised)
+        proposed = self._propose(data, columns, flat, thrifty)
         if not len(proposed):
             return None
 
@@ -70,11 +70,11 @@ class Scattered:
             partial(self._moments, chances, levels, variances, level, level_variance, scatter),
         )
 
-    def _propose(self, data: Floats, columns: Floats, flat: Floats, raised: bool) -> Ints:
+    def _propose(self, data: Floats, columns: Floats, flat: Floats, thrifty: bool) -> Ints:
         """The cells that a non-negative fit needs beside the background, the brightest first."""
         first = self._distinct.first
         matrix = np.column_stack([columns[:, first], flat])
-        if raised:  # many cells could imitate the background, so their total has a price
+        if thrifty:  # many cells could imitate the background, so their total has a price
             price = _THRIFT * np.median(np.linalg.norm(matrix, axis=0))
             matrix = np.vstack([matrix, np.append(np.full(len(first), price), 0)])
             data = np.append(data, 0)
@@ -102,7 +102,8 @@ class Scattered:
         chances, _ = normalised(log_odds)
         # A better cell would mend the same misfit in every slot, so it counts as an equal one.
         _, alike = normalised(np.minimum(log_odds - log_odds[chosen[slot]], 0))
-        variance = np.maximum(misfit / freedom, 1) / information
+        prior_variance = (len(level) / len(chosen)) ** 2
+        variance = 1 / (information / np.maximum(misfit / freedom, 1) + 1 / prior_variance)
         return chances, level, variance, alike
 
     def _background(
@@ -113,8 +114,9 @@ class Scattered:
         fit = inverse @ data
         left = data - fit[0] * flat - columns[:, chosen] @ fit[1:]
         excess = max(left @ left / (len(data) - len(fit)), 1)
+        # Noise alone can double the misfit.
         scatter = max(excess - 2, 0) * len(data) / (columns**2).sum()
-        return fit, excess * inverse[0] @ inverse[0], scatter
+        return fit, min(excess * inverse[0] @ inverse[0], 1), scatter
 
     def _moments(
         self,
@@ -132,7 +134,7 @@ class Scattered:
         return background + means[: chances.shape[1]].sum(axis=1), variance
 
 
-def _log_fit(misfit: Floats, freedom: Floats | int) -> Floats:
+def _log_fit(misfit: Floats, freedom: Ints | int) -> Floats:
     """The log density of whitened residuals, whose variance is 1 or as much more as they show."""
     variance = np.maximum(misfit / freedom, 1)
     return log_density(misfit / variance, freedom * np.log(variance), freedom)

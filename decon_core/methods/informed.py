@@ -17,9 +17,7 @@ from decon_core.methods.base import Block, Method, Solution, Status
 from decon_core.noise import Noise
 from decon_core.problem import Design, Problem
 
-_INFEASIBLE_NOISE = 0.1  # assumed of data said to be exact, which no expression can give
-_MOST_MATCHING_STEPS = 30
-_LEAST_LEVEL = 1e-9
+_INFEASIBLE_NOISE = 0.05  # assumed of data said to be exact, which no expression can give
 
 
 class Informed(Method):
@@ -65,21 +63,11 @@ class Informed(Method):
     def _estimate(self, block: Block, design: Design) -> tuple[Floats, Floats]:
         observed = Observed(block, design, self.sort_error)
         genes = self.rivals.explain(observed, self.rivals.patterned.fit(observed))
-        moments = [self.rivals.average(gene, self.learnt["shares"]) for gene in genes]
+        exact = design.noise is None and not self.sort_error.any()
+        data = block.reduced(design)[0] if exact else [None] * len(block)
+        moments = [
+            self.rivals.average(explanations, self.learnt["shares"], exact_data)
+            for explanations, exact_data in zip(genes, data, strict=True)
+        ]
         mean, variance = map(np.array, zip(*moments, strict=True))
-        if design.noise is None and not self.sort_error.any():
-            for gene, data in enumerate(block.reduced(design)[0]):
-                mean[gene] = _matched(mean[gene], design.basis.rows, data)
         return mean, variance
-
-
-def _matched(mean: Floats, rows: Floats, data: Floats) -> Floats:
-    """A mean that gives exact data back, each cell moving in proportion to its level."""
-    mean = mean + _LEAST_LEVEL
-    for _ in range(_MOST_MATCHING_STEPS):
-        gram = (rows * mean) @ rows.T + _LEAST_LEVEL * np.eye(len(rows))
-        factor = 1 + np.linalg.solve(gram, data - rows @ mean) @ rows
-        mean = mean * np.maximum(factor, 0.05)
-        if abs(data - rows @ mean).max() < 1e-6:
-            break
-    return mean
