@@ -17,7 +17,9 @@ def run_markdown(run: Run) -> str:
         lines.append(f"## Quality check{suffix}")
         lines += [_text(quality["summary"]), *(f"- {_text(line)}" for line in quality["warnings"])]
         samples = quality["samples"]
-        lines.append(_table(list(samples[0]), (row.values() for row in samples)))
+        lines.append(
+            _table([key.replace("_", " ") for key in samples[0]], (row.values() for row in samples))
+        )
         if previous and condition in previous.plan["estimates"]:
             lines.append(f"## Genes that changed most since run {previous.number}{suffix}")
             lines += _changes(previous, run, condition)

@@ -94,11 +94,13 @@ def _run_on_cluster(
 
     running: dict[Future, tuple[Job, int]] = {}
     finished: SimpleQueue[Future] = SimpleQueue()
+    held: list[Future] = []  # the dashboard's progress bars forget a task once it is released
 
     def submit(job: Job, priority: int = 0, kills: int = 0) -> None:
         key = f"{job.label}-{job.part}-{uuid.uuid4().hex[:8]}"
         future = client.submit(job, key=key, priority=priority)
         running[future] = job, kills
+        held.append(future)
         future.add_done_callback(finished.put)
 
     try:
@@ -132,7 +134,7 @@ def _run_on_cluster(
             raise _scheduler_lost() from error
         raise
     finally:
-        for future in running:
+        for future in held:
             future.release()
 
 

@@ -70,7 +70,9 @@ class PrefectMonitor(Monitor):
 
     def dashboard(self, link: str) -> None:
         get_run_logger().info("Dask dashboard: %s", link)
-        create_link_artifact(link, "Dask dashboard", description="Live while the run lasts")
+        create_link_artifact(
+            link, "Dask dashboard", description="Dask dashboard, while the run lasts"
+        )
         self.also.dashboard(link)
 
     def progress(self, label: str, done: int, total: int) -> None:

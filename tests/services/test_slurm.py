@@ -59,3 +59,8 @@ def test_chains_outlive_walltimes_and_stopping_releases_the_jobs(slurm, tmp_path
     assert driver.wait(60) == 1
     eventually(lambda: not jobs(), seconds=60)
     assert checkpoints()
+
+
+def test_slurm_accepts_the_service_script(slurm):
+    submit = ["sbatch", "--test-only", SCRIPTS / "serve.sbatch", "decon.toml"]
+    assert subprocess.run(submit).returncode == 0
