@@ -72,7 +72,7 @@ def _opening_seconds(chromium: str, path: Path) -> float:
             page = browser.new_page()
             start = time.perf_counter()
             page.goto(path.as_uri())
-            page.wait_for_selector("#gene-name:not(:empty)")
+            page.wait_for_selector("#tree .shapelayer path", state="attached")
             times.append(time.perf_counter() - start)
             page.close()
     return min(times)

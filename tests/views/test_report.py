@@ -37,7 +37,7 @@ def visit(browser):
 
     def opened(path):
         page.goto(Path(path).as_uri())
-        page.locator("#gene-name:not(:empty), #problem:visible").wait_for()
+        page.locator("#explore .main-svg, #problem:visible").first.wait_for()
         return page
 
     yield opened
@@ -125,7 +125,7 @@ def test_awkward_names_stay_text(worm, treeless, tmp_path, visit):
         search(page, name, name)
         assert name in page.inner_text("#top-genes")
     assert worm.awkward[0] in page.inner_text("#quality")
-    assert worm.awkward[0] in page.text_content("#samples")
+    page.locator("#samples .ytick", has_text=worm.awkward[0]).wait_for()
     page.select_option("#view", "pinv")
     page.locator("#gene-note", has_text="pinv").wait_for()
     assert "Nothing could be tested" in page.inner_text("#top-genes")

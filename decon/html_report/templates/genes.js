@@ -96,18 +96,17 @@ function startGenes(currentView, draw) {
     const [view, mine] = [currentView(), ++turn];
     try {
       const values = await valuesOf(view, gene);
-      if (mine !== turn) return;
+      if (mine !== turn) return; // a later choice overtook this one
+      const status = Number(view.status[gene]);
+      const id = data.ids[gene] !== geneNames[gene] && data.ids[gene];
+      const notes = [id, view.label, status && data.statuses[status]];
+      byId("gene-name").textContent = geneNames[gene];
+      byId("gene-note").textContent = notes.filter(Boolean).join(" · ");
       byId("problem").hidden = true;
       await draw(values, view);
     } catch (error) {
       Object.assign(byId("problem"), { hidden: false, textContent: error.message });
-      return;
     }
-    if (mine !== turn) return;
-    const status = Number(view.status[gene]);
-    const notes = [data.ids[gene] !== geneNames[gene] && data.ids[gene], view.label];
-    byId("gene-name").textContent = geneNames[gene];
-    byId("gene-note").textContent = [...notes, status && data.statuses[status]].filter(Boolean).join(" · ");
   };
   const follow = () => {
     const named = new URLSearchParams(location.hash.slice(1)).get("gene");

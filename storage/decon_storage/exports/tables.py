@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from decon_storage.exports.selection import Selection
 
 TABLE_FORMATS = ("parquet", "csv", "csv.gz", "tsv", "tsv.gz", "xlsx")
+_ROWS_AT_ONCE = 250_000  # labels take far more room once they are spelt out
 
 
 def write_table(table: DataFrame, out: str | os.PathLike[str]) -> None:
@@ -78,7 +79,9 @@ def long_parts(selection: "Selection") -> Iterator[pa.Table]:
         columns = {name: _repeated(genes[name], gene) for name in ("gene", "gene_name")}
         columns |= {name: _repeated(places[name], place) for name in places}
         columns |= {"mean": _numbers(mean.ravel()), "variance": _numbers(variance.ravel())}
-        yield pa.table(columns | {"status": _repeated(genes["status"], gene)})
+        table = pa.table(columns | {"status": _repeated(genes["status"], gene)})
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            yield table.slice(start, _ROWS_AT_ONCE)
 
 
 def wide_parts(selection: "Selection") -> Iterator[pa.Table]:
