@@ -60,7 +60,7 @@ def make_plans(target: Target, random: np.random.Generator) -> list[Plan]:
             _widest(columns.T * (np.sqrt(shapes) * np.where(side, 1, _OTHER_HALF)), rank - loud)
             for side in (half, ~half)
         )
-        # Two variables that borrowed a group in both plans would keep their ratio for ever.
+        # Two variables that shared a group in both plans would keep their ratio for ever.
         spare = np.ones(gammas, dtype=bool)
         spare[first] = spare[second] = False
         plans += plan(first, half, spare), plan(second, ~half, spare)

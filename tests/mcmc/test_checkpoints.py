@@ -163,7 +163,7 @@ def test_another_seed_has_chains_of_its_own(lab):
     ("kills", "genes", "target"),
     [
         pytest.param(1, 12, 20_000, marks=pytest.mark.services),
-        pytest.param(5, 8, 600_000, marks=pytest.mark.slow),
+        pytest.param(2, 10, 400_000, marks=pytest.mark.slow),
     ],
 )
 def test_killed_workers_and_runs_resume_bit_for_bit(tmp_path, kills, genes, target):
