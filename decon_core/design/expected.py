@@ -18,8 +18,8 @@ from decon_core.simulation.streams import stream
 
 _SCORED_CELLS = 256
 _FLOOR = 0.05  # of a gene's average level: fractions below it all say "absent"
-_HEAT_SHARE = 6  # every candidate is first scored on one gene in this many
-_FINALISTS = 24  # the best are then scored on all
+# Many candidates are thinned out in heats: on one gene in so many, from which so many go on.
+_HEATS = ((24, 128), (6, 24))
 _REDUNDANT = 1e-3  # of a feature's length; what is left below it is single-precision rounding
 _CANDIDATES_AT_ONCE = 256
 
@@ -59,11 +59,13 @@ class ExpectedAccuracy:
         return _agreement((self.fitted - leverage * self.roots) / (1 - leverage), self.truth)
 
     def scores(self, gates: Sequence[Gate], rows: Floats) -> Floats:
-        # A correlation less 2 keeps the others in order, behind every finalist.
-        scores = self._scores(gates, rows, len(self.genes) // _HEAT_SHARE) - 2
-        finalists = np.argsort(-scores, kind="stable")[:_FINALISTS]
-        final = [gates[index] for index in finalists]
-        scores[finalists] = self._scores(final, rows[finalists], len(self.genes))
+        scores, running = np.zeros(len(rows)), np.arange(len(rows))
+        for share, survivors in _HEATS:
+            if len(running) > survivors:
+                scores[running] = self._scores(gates, rows, running, len(self.genes) // share)
+                running = running[np.argsort(-scores[running], kind="stable")[:survivors]]
+                scores -= 2  # the range of a correlation: those left behind stay behind
+        scores[running] = self._scores(gates, rows, running, len(self.genes))
         return scores
 
     def add(self, gate: Gate, row: Floats) -> None:
@@ -75,12 +77,12 @@ class ExpectedAccuracy:
     def _errors(self) -> Floats:
         return noisy(np.ones((1, len(self.genes)), "f4"), self.noise, self.rng).astype("f4")
 
-    def _scores(self, gates: Sequence[Gate], rows: Floats, genes: int) -> Floats:
-        """The correlation in the first `genes`, with each row added."""
+    def _scores(self, gates: Sequence[Gate], rows: Floats, which: Ints, genes: int) -> Floats:
+        """The correlation in the first `genes`, with each row of `which` added."""
         scores = []
-        for start in range(0, len(rows), _CANDIDATES_AT_ONCE):
-            some = slice(start, start + _CANDIDATES_AT_ONCE)
-            features = self._new_features(gates[some], rows[some])
+        for start in range(0, len(which), _CANDIDATES_AT_ONCE):
+            some = which[start : start + _CANDIDATES_AT_ONCE]
+            features = self._new_features([gates[index] for index in some], rows[some])
             slopes = np.tensordot(features, self.roots, 1)
             for feature, slope in zip(features, slopes, strict=True):
                 roots = feature[:, :genes].T @ slope

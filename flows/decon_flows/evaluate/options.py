@@ -46,7 +46,7 @@ class EvaluateOptions(ClusterOptions, AtlasOptions):
     repeats: int = Field(default=3, ge=1, le=100)
     """Draws of each random fault."""
 
-    folds: int = Field(default=10, ge=2)
+    folds: int = Field(default=3, ge=2)
     """A prior lacks the gene's own fold of the atlas. One for each reporter is leave-one-out."""
 
     example: str | None = None

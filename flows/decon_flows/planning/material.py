@@ -87,7 +87,7 @@ class Material:
         if len(large_lineages(self.anatomy)):
             criterion = PseudoinverseCorrelation(self.anatomy, slice(0, len(self.anatomy)), seed)
             criterion.add(Gate(), sort.matrix[0])
-            picks = greedy(criterion, candidates(), sort.matrix)
+            picks = greedy(criterion, candidates(), sort.matrix, sort.names)
         else:
             picks = zip(*candidates().single(), strict=True)
         for gate, row in islice(picks, count):
