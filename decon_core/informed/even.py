@@ -69,20 +69,15 @@ class Even:
         if not len(self._loadings):
             return flat, None
 
-        # The scatter is integrated out for the best group, and the rest are scored against it.
+        # The scatter is integrated out for the best group, and the next best are scored against it.
         loadings = self._loadings @ axes
-        best = (
-            _rises(loadings, seen.data, 1 / (seen.noise + scatter))[0] + self._log_prior
-        ).argmax()
-        chances, evidence = normalised(
-            by_scatter + _rises(loadings[best], seen.data, precisions.T)[0]
-        )
+        rough = _rises(loadings, seen.data, 1 / (seen.noise + scatter))[0] + self._log_prior
+        kept = np.argsort(-rough)[:_KEPT]
+        best = _rises(loadings[kept[0]], seen.data, precisions.T)[0]
+        chances, evidence = normalised(by_scatter + best)
         scatter = float(chances @ _SCATTERS)
-        gain, precision, shift = _rises(loadings, seen.data, 1 / (seen.noise + scatter))
-        log_odds = gain + self._log_prior - gain[best]
-        kept = np.argsort(-log_odds, kind="stable")[:_KEPT]
-        chances, others = normalised(log_odds[kept])
-        rises = precision[kept], shift[kept]
+        gain, *rises = _rises(loadings[kept], seen.data, 1 / (seen.noise + scatter))
+        chances, others = normalised(gain - gain[0] + self._log_prior[kept])
         return flat, Explanation(
             evidence + others, partial(self._raised, seen, scatter, kept, chances, *rises)
         )

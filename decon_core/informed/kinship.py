@@ -21,6 +21,11 @@ class Kinship:
 
     def __init__(self, anatomy: Anatomy) -> None:
         self.node, self.parent = anatomy.node, anatomy.lineage_parent
+        self._depth = anatomy.tree.depth if anatomy.tree else np.arange(0)
+        self._tissue_of = anatomy.tissue_of
+        self._cell = np.full(len(self.parent), -1)  # of each node
+        if anatomy.tree:
+            self._cell[self.node] = np.arange(len(anatomy))
         self.partner = _partners(anatomy)
         self.sizes = np.maximum(anatomy.group_sizes, 1)
         self.target_sizes = np.concatenate([np.ones(len(anatomy)), self.sizes])
@@ -31,7 +36,7 @@ class Kinship:
 
     def totals(self, columns: Floats, scale: Floats) -> Floats:
         """Sums over each lineage."""
-        return _sum_up(columns, scale, self.node, self.parent)
+        return _sum_up(columns, scale, self._cell, self.parent)
 
     def averages(self, columns: Floats) -> Floats:
         """Averages over each target."""
@@ -40,20 +45,21 @@ class Kinship:
         sums[len(columns) :] *= 1 / self.sizes[:, None]
         return sums
 
-    def feature_variances(self, features: Floats, scale: Floats, variances: Floats) -> Floats:
-        """The variance of each target's average, for features with independent coefficients."""
-        tissues = (self.tissues.T * scale) @ features
-        groups = [_squares(sums, variances) for sums in (self.totals(features, scale), tissues)]
-        cells = scale**2 * _squares(features, variances)
-        return np.concatenate([cells, np.concatenate(groups) / self.sizes**2])
+    def squares(self, columns: Floats, scale: Floats, weights: Floats) -> Floats:
+        """For each target, the weighted sum of squares of its averages of the columns."""
+        tissues = np.zeros((self.tissues.shape[1], columns.shape[1]))
+        sums = _squares(columns, scale, weights, self._cell, self._depth, self._tissue_of, tissues)
+        return sums / self.target_sizes**2
 
     def covary(self, columns: Floats, scale: Floats, spread: Floats, own: Floats) -> Floats:
         """`C @ columns`, where C is the covariance of `scale` × inherited effects + own effects.
 
         `spread` is the standard deviation of each node's effect, `own` each cell's variance.
         """
-        totals = self.totals(columns, scale)
-        return _pass_down(columns, scale, totals, spread, own, self.node, self.parent, self.partner)
+        if not len(self.parent):
+            return columns * own[:, None]
+        totals, tree = self.totals(columns, scale), (self._cell, self._depth, self.partner)
+        return _pass_down(columns, scale, totals, spread, own, *tree)
 
     def variances(self, scale: Floats, spread: Floats, own: Floats) -> Floats:
         """The variance of each target's average under the covariance of `covary`."""
@@ -93,28 +99,62 @@ def _common_ancestors(anatomy: Anatomy, earlier: Ints, later: Ints) -> Ints:
 
 
 @kernel
-def _sum_up(columns: Floats, scale: Floats, node: Ints, parent: Ints) -> Floats:
+def _sum_up(columns: Floats, scale: Floats, cell_of: Ints, parent: Ints) -> Floats:
     totals = np.zeros((len(parent), columns.shape[1]))
-    for cell in range(len(node) if len(parent) else 0):
-        total, row, weight = totals[node[cell]], columns[cell], scale[cell]
+    for node in range(len(parent) - 1, -1, -1):
+        cell = cell_of[node]
+        total, row, weight = totals[node], columns[cell], scale[cell] * (cell >= 0)
         for column in range(len(row)):
-            total[column] = weight * row[column]
-    for child in range(len(parent) - 1, 0, -1):
-        total, part = totals[parent[child]], totals[child]
-        for column in range(len(part)):
-            total[column] += part[column]
+            total[column] += weight * row[column]
+        if node:
+            above = totals[parent[node]]
+            for column in range(len(row)):
+                above[column] += total[column]
     return totals
 
 
 @kernel
-def _squares(rows: Floats, weights: Floats) -> Floats:
-    sums = np.empty(len(rows))
-    for index in range(len(rows)):
-        row, total = rows[index], 0.0
-        for column in range(len(weights)):
-            total += weights[column] * row[column] ** 2
-        sums[index] = total
+def _squares(
+    columns: Floats,
+    scale: Floats,
+    weights: Floats,
+    cell_of: Ints,
+    depth: Ints,
+    tissue_of: Ints,
+    tissues: Floats,
+) -> Floats:
+    cells, width = columns.shape
+    sums = np.empty(cells + len(depth) + len(tissues))
+    # Backwards through a depth-first order, one running total for each depth is enough.
+    running = np.zeros((len(depth) and depth.max() + 2, width))
+    for node in range(len(depth) - 1, -1, -1):
+        cell, square = cell_of[node], 0.0
+        row, weight = columns[cell], scale[cell] * (cell >= 0)
+        daughters, sisters = running[depth[node] + 1], running[depth[node]]
+        for column in range(width):
+            total = daughters[column] + weight * row[column]
+            square += weights[column] * total**2
+            sisters[column] += total
+            daughters[column] = 0.0
+        sums[cells + node] = square
+    for cell in range(cells):
+        row, weight = columns[cell], scale[cell]
+        sums[cell] = weight**2 * _square(row, weights)
+        if tissue_of[cell] >= 0:
+            tissue = tissues[tissue_of[cell]]
+            for column in range(width):
+                tissue[column] += weight * row[column]
+    for index in range(len(tissues)):
+        sums[cells + len(depth) + index] = _square(tissues[index], weights)
     return sums
+
+
+@kernel
+def _square(row: Floats, weights: Floats) -> float:
+    square = 0.0
+    for column in range(len(row)):
+        square += weights[column] * row[column] ** 2
+    return square
 
 
 @kernel
@@ -132,24 +172,23 @@ def _pass_down(
     totals: Floats,
     spread: Floats,
     own: Floats,
-    node: Ints,
-    parent: Ints,
+    cell_of: Ints,
+    depth: Ints,
     partner: Ints,
 ) -> Floats:
     width = columns.shape[1]
-    inherited = np.empty((len(parent) + 1, width))
-    inherited[-1] = 0.0  # for the root, and for cells with no tree
-    for child in range(len(parent)):
-        direct = spread[child] ** 2
-        mirrored = _MIRRORED * spread[child] * spread[partner[child]] * (partner[child] >= 0)
-        here, above = inherited[child], inherited[parent[child]]
-        total, opposite = totals[child], totals[partner[child]]
+    product, inherited = np.empty(columns.shape), np.zeros((depth.max() + 2, width))
+    for node in range(len(depth)):
+        direct = spread[node] ** 2
+        mirrored = _MIRRORED * spread[node] * spread[partner[node]] * (partner[node] >= 0)
+        here, above = inherited[depth[node] + 1], inherited[depth[node]]
+        total, opposite = totals[node], totals[partner[node]]
         for column in range(width):
             here[column] = above[column] + direct * total[column] + mirrored * opposite[column]
-    product = np.empty(columns.shape)
-    for cell in range(len(node)):
-        out, row, here = product[cell], columns[cell], inherited[node[cell]]
-        weight, variance = scale[cell], own[cell]
-        for column in range(width):
-            out[column] = weight * here[column] + variance * row[column]
+        cell = cell_of[node]
+        if cell >= 0:
+            out, row = product[cell], columns[cell]
+            weight, variance = scale[cell], own[cell]
+            for column in range(width):
+                out[column] = weight * here[column] + variance * row[column]
     return product

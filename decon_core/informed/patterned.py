@@ -1,4 +1,4 @@
-"""Fits the patterned model: damped Gauss-Newton steps on the field, then a Laplace posterior."""
+"""Fits the patterned model: Gauss-Newton steps on the field, then a Laplace posterior."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -12,9 +12,8 @@ from decon_core.informed.prior import Prior, Weights
 from decon_core.linalg import apply, invert
 
 # Each step takes the data to have this extra relative variance, so that they are met gradually.
-_SLACK = (2e-2, 5e-3, 1e-3, 2e-4, 5e-5, 0)
+_SLACK = (1e-2, 2e-3, 5e-4, 1e-4, 0)
 _NEUTRAL_STEPS = 2  # before the prior adapts to the gene
-_DAMPING = 0.9
 _LONGEST_STEP = 2.0
 _AMPLITUDE_PRIOR = 1.25  # in measurements' worth
 # Errors in dim cells are mostly tiny and now and then large, so the Laplace variance makes two
@@ -59,7 +58,7 @@ class Patterned:
             pull = apply(inverse, departure)
 
             wanted = self._field(pull * amplitude[:, None], slope, loadings, weights)
-            field += np.clip(_DAMPING * (wanted - field), -_LONGEST_STEP, _LONGEST_STEP)
+            field += np.clip(wanted - field, -_LONGEST_STEP, _LONGEST_STEP)
             levels, next_slope = prior.link(field)
             # MacKay's update: the fitted field's squared length over its degrees of freedom.
             length = amplitude * row_sums(pull, apply(signal, pull))
@@ -107,13 +106,14 @@ class Patterned:
     ) -> tuple[Floats, Floats]:
         features, kinship = self.prior.features, self.kinship
         own = self.prior.unshared * slope**2
-        shared = features @ (loadings * variances).T
+        # Covariances with whitened data, whose squares are what the data explain.
+        whiten = np.zeros((self._columns.shape[1],) * 2)
+        whiten[: len(inverse), : len(inverse)] = np.linalg.cholesky(inverse)
+        shared = features @ ((loadings * variances).T @ whiten[: len(inverse)])
         shared *= slope[:, None]
-        shared += kinship.covary(self._columns, slope, spread, own)[:, : len(self.rows)]
-        shared = kinship.averages(shared)
-        before = kinship.variances(slope, spread, own)
-        before += kinship.feature_variances(features, slope, variances)
-        explained = amplitude * row_sums(shared @ inverse, shared)
+        shared += kinship.covary(self._columns, slope, spread, own) @ whiten
+        explained = kinship.squares(shared, self._ones, np.full(len(whiten), amplitude))
+        before = kinship.variances(slope, spread, own) + kinship.squares(features, slope, variances)
         relative = kinship.averages(levels[:, None])[:, 0] / levels.mean()
         narrowing = 1 - self._excess / (1 + relative / _BRIGHT)
         return levels, amplitude * narrowing * np.maximum(before - explained, 0)

@@ -110,17 +110,6 @@ class Prior:
         return level * soft, level * growth / (1 + growth) * (2 / np.log(2))
 
 
-def prior_moments(anatomy: Anatomy, atlas: Floats | None) -> tuple[Floats, Floats]:
-    """The linearised prior's mean and covariance over cells, for a gene of average level 1."""
-    prior = Prior(anatomy, atlas_profiles(anatomy, atlas))
-    weights = prior.neutral(1)
-    mean, slope = prior.link(np.zeros(len(anatomy)))
-    features = prior.features * slope[:, None]
-    own = prior.unshared * slope**2
-    inherited = prior.kinship.covary(np.eye(len(anatomy)), slope, weights.spread[0], own)
-    return mean, inherited + (features * weights.features) @ features.T
-
-
 def _mirror_cells(anatomy: Anatomy) -> Ints:
     """Each cell's left-right partner, or itself."""
     cells = np.arange(len(anatomy))

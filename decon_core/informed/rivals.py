@@ -41,7 +41,9 @@ class Rivals:
             (
                 patterned,
                 *self._even.explain(data[gene], errors[gene]),
-                self._scattered.explain(data[gene], errors[gene]) if narrow[gene] else None,
+                self._scattered.explain(data[gene], errors[gene], fit.levels[gene])
+                if narrow[gene]
+                else None,
             )
             for gene, patterned in enumerate(fit.explanations)
         ]

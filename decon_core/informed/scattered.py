@@ -13,6 +13,7 @@ from decon_core.informed.kinship import Kinship
 from decon_core.problem import Design
 
 _MOST_CELLS = 12
+_CANDIDATES = 8  # distinct cells tried, for each fraction: those brightest in a first guess
 _INNER_ODDS = 0.25  # of a cell that divides, since its daughters would usually share the gene
 _LEAST_SCATTER = 1e-6
 _HIGH_BACKGROUND = 0.1  # of the gene's level: where it may be more, the slower fit is needed
@@ -34,7 +35,7 @@ class Scattered:
             odds[~anatomy.tree.is_terminal[anatomy.node]] = _INNER_ODDS
         self._log_prior = np.log(odds / odds.sum())
 
-    def explain(self, data: Floats, errors: Floats) -> Explanation | None:
+    def explain(self, data: Floats, errors: Floats, guess: Floats) -> Explanation | None:
         """Non-negative least squares proposes cells, and the evidence chooses how many stay."""
         if self._most < 1:
             return None
@@ -45,7 +46,7 @@ class Scattered:
         whiten = axes.T / np.sqrt(noise)[:, None]
         data, columns = whiten @ data, whiten @ self.rows
         flat = columns.sum(axis=1)
-        proposed = self._propose(data, columns, flat, thrifty)
+        proposed = self._propose(data, columns, flat, guess, thrifty)
         if not len(proposed):
             return None
 
@@ -70,9 +71,12 @@ class Scattered:
             partial(self._moments, chances, levels, variances, level, level_variance, scatter),
         )
 
-    def _propose(self, data: Floats, columns: Floats, flat: Floats, thrifty: bool) -> Ints:
+    def _propose(
+        self, data: Floats, columns: Floats, flat: Floats, guess: Floats, thrifty: bool
+    ) -> Ints:
         """The cells that a non-negative fit needs beside the background, the brightest first."""
-        first = self._distinct.first
+        promise = np.bincount(self._distinct.of_column, guess)
+        first = self._distinct.first[np.argsort(-promise)[: _CANDIDATES * len(data)]]
         matrix = np.column_stack([columns[:, first], flat])
         if thrifty:  # many cells could imitate the background, so their total has a price
             price = _THRIFT * np.median(np.linalg.norm(matrix, axis=0))

@@ -1,13 +1,12 @@
 """Each model's algebra against dense matrices and brute-force integration."""
 
 import numpy as np
-import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import multivariate_normal
 
 from decon_core.informed import even, kinship, patterned
 from decon_core.informed.observed import Observed
-from decon_core.informed.prior import Prior, atlas_profiles, prior_moments
+from decon_core.informed.prior import Prior, atlas_profiles
 from decon_core.methods.base import Block
 from decon_core.noise import Noise
 from decon_core.problem import Design
@@ -35,6 +34,10 @@ def test_tree_passes_equal_the_dense_covariance(anatomy, averaging):
     dense = inherited_covariance(anatomy, spread) * np.outer(scale, scale) + np.diag(own)
     assert_allclose(tree.covary(columns, scale, spread, own), dense @ columns, atol=1e-10)
     assert_allclose(tree.averages(columns), averaging @ columns, atol=1e-12)
+    weights = rng.random(3)
+    assert_allclose(
+        tree.squares(columns, scale, weights), (averaging * scale @ columns) ** 2 @ weights
+    )
     expected = np.diag(averaging @ dense @ averaging.T)
     assert_allclose(tree.variances(scale, spread, own), expected, atol=1e-10)
 
@@ -108,11 +111,3 @@ def test_even_models_match_brute_force_integration(anatomy, averaging, monkeypat
     expected = left + second / total - (first / total) ** 2
     sized = averaging.any(axis=1)
     assert_allclose(variance[sized], expected[sized], rtol=0.05)
-
-
-def test_the_overall_prior_is_a_covariance_that_follows_the_atlas(lab):
-    mean, covariance = prior_moments(lab.anatomy, lab.atlas)
-    assert_allclose(mean.mean(), 1)
-    assert_allclose(covariance, covariance.T, atol=1e-10)
-    assert np.linalg.eigvalsh(covariance).min() > 0
-    assert np.corrcoef(mean, lab.atlas.mean(axis=1))[0, 1] > 0.3
