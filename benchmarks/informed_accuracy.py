@@ -21,7 +21,7 @@ from decon_storage.inputs.atlases import read_atlas
 
 ON = 2000
 NOISE = 0.2
-PAPER_METHODS = ["pinv", "constrained", "constrained-cov", "ep"]
+PAPER_METHODS = ["pinv", "constrained", "constrained-cov", "ep", "mcmc"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +74,8 @@ def real_patterns(worm: Worm, truth: Floats) -> Iterator[Row]:
             yield Row(f"{name}: {what} covered", hits.mean(), "%", at_least=90)
             yield Row("the same", hits.mean(), "%", at_most=98)
         yield Row(f"{name}: expressing cells covered", cells[truth > ON].mean(), "%", at_least=80)
+        by_gene = np.ma.array(cells, mask=truth <= ON).mean(axis=1).mean()
+        yield Row("the same, each gene counting equally", by_gene, "%", at_least=80)
 
     paper = worm.solve(truth, method="ep")
     widths = [np.sqrt(result.cell_variance).mean("cell") for result in (exact, paper)]

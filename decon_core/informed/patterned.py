@@ -16,10 +16,10 @@ _SLACK = (1e-2, 2e-3, 5e-4, 1e-4, 0)
 _NEUTRAL_STEPS = 2  # before the prior adapts to the gene
 _LONGEST_STEP = 2.0
 _AMPLITUDE_PRIOR = 1.25  # in measurements' worth
-# Errors in dim cells are mostly tiny and now and then large, so the Laplace variance makes two
-# standard deviations too wide there. This share is taken off, less for bright or large targets.
-_EXCESS = 0.5
-_BRIGHT = 4.0  # times the gene's average
+# The Laplace variance is too wide for dim cells, whose errors are mostly tiny, and too narrow for
+# bright ones, whose peaks the mode flattens. It changes by these shares; less for larger targets.
+_DIM_CHANGE, _BRIGHT_CHANGE = -0.7, 1.5
+_BRIGHT = 5.0  # times the gene's average: halfway between the two
 _VECTOR = 8  # numbers in a SIMD register
 
 
@@ -38,7 +38,7 @@ class Patterned:
         self.prior, self.kinship, self.rows = prior, prior.kinship, rows
         self._columns = np.pad(rows.T, [(0, 0), (0, -len(rows) % _VECTOR)]).copy()
         self._ones = np.ones(rows.shape[1])
-        self._excess = _EXCESS * self.kinship.target_sizes**-0.3
+        self._smallness = self.kinship.target_sizes**-0.3
         self._start = self._linearised(prior.link(0 * self._ones[None])[1], prior.neutral(1))
 
     def fit(self, observed: Observed) -> PatternedFit:
@@ -115,5 +115,6 @@ class Patterned:
         explained = kinship.squares(shared, self._ones, np.full(len(whiten), amplitude))
         before = kinship.variances(slope, spread, own) + kinship.squares(features, slope, variances)
         relative = kinship.averages(levels[:, None])[:, 0] / levels.mean()
-        narrowing = 1 - self._excess / (1 + relative / _BRIGHT)
-        return levels, amplitude * narrowing * np.maximum(before - explained, 0)
+        change = (_DIM_CHANGE * _BRIGHT + _BRIGHT_CHANGE * relative) / (_BRIGHT + relative)
+        calibration = 1 + self._smallness * change
+        return levels, amplitude * calibration * np.maximum(before - explained, 0)

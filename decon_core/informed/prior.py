@@ -13,7 +13,7 @@ from decon_core.arrays import Arrays, Floats, Ints
 from decon_core.informed.kinship import Kinship
 from decon_core.linalg import apply
 
-_REPORTERS = 0.2  # variance of all reporters together
+_REPORTERS = 0.25  # variance of all reporters together
 _TISSUE = 0.04
 _LEVEL = 1.6  # of the constant
 _USUAL = 0.1  # of the power to which a gene follows the usual profile
@@ -25,7 +25,7 @@ _UNRELATED = 0.3  # the same with no tree, where it stands for the inherited eff
 # the field, where the mode would pile a gene into single cells.
 _SCATTER = 0.2
 _LEAST_USUAL = 0.06  # a gene can be on where no reporter is
-_DARK = 0.2  # of the usual profile: reporter levels well below it all count as off
+_DARK = 0.3  # of the usual profile: reporter levels well below it all count as off
 _MIRROR_WEIGHT = 0.5  # of a cell's left-right partner in its contrast, which evens out imaging
 _EVEN_SHARE = 0.15  # of the reporters' variance, which is shared out whatever the gene resembles
 

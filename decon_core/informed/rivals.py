@@ -14,7 +14,7 @@ from decon_core.problem import Design
 
 # Before any gene is seen: patterned, flat, one raised group, a few scattered cells.
 USUAL_SHARES = np.array([0.6, 0.25, 0.145, 0.005])
-_NARROW = 2.5  # root mean square over mean: broader genes are not tried as scattered cells
+_NARROW = 2.0  # root mean square over mean: broader genes are not tried as scattered cells
 _NEGLIGIBLE = 1e-4
 _MOST_MATCHING_STEPS = 30
 _LEAST_LEVEL = 1e-9

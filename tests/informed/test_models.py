@@ -43,7 +43,8 @@ def test_tree_passes_equal_the_dense_covariance(anatomy, averaging):
 
 
 def test_patterned_variances_are_those_of_the_linearised_model(anatomy, averaging, monkeypatch):
-    monkeypatch.setattr(patterned, "_EXCESS", 0)
+    monkeypatch.setattr(patterned, "_DIM_CHANGE", 0)
+    monkeypatch.setattr(patterned, "_BRIGHT_CHANGE", 0)
     rng = np.random.default_rng(1)
     design = design_for(anatomy, rng, Noise.independent(0.1, 6))
     prior = Prior(anatomy, atlas_profiles(anatomy, rng.exponential(size=(len(anatomy), 4))))
