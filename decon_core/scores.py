@@ -1,7 +1,6 @@
 """How close estimates come to a known truth. Rows are genes and columns are cells."""
 
 import numpy as np
-from scipy.stats import rankdata
 
 from decon_core.arrays import Bools, Floats
 
@@ -18,6 +17,8 @@ def correlation(truth: Floats, estimate: Floats) -> Floats:
 
 def auc(on: Bools, estimate: Floats) -> Floats:
     """The chance that a cell that is on outranks one that is off; NaN if there is no such pair."""
+    from scipy.stats import rankdata  # slow to import, and `decon design` needs none of it
+
     lit = on.sum(axis=-1)
     pairs = lit * (on.shape[-1] - lit)
     wins = (rankdata(estimate, axis=-1) * on).sum(axis=-1) - lit * (lit + 1) / 2

@@ -10,7 +10,7 @@ import numpy as np
 from decon_core.arrays import Floats
 from decon_core.gates import Gate
 
-_ANCHORS = 4  # the best reporters of a step, each then tried with every second colour
+_ANCHORS = 3  # the best reporters of a step, each then tried with every second colour
 _SMALLEST_TWO_COLOUR = 0.01  # of the cells: a rarer gate would hold mostly mis-sorted ones
 _SAME = 0.011  # rows this close are one gate, written with two decimals
 

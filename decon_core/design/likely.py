@@ -53,7 +53,9 @@ def likely_genes(
         levels[grouped] = rng.choice(groups, grouped.sum()) + background
         genes[rows] = levels / levels.mean(axis=1, keepdims=True)
     first[unlike | raised] = -1
-    return genes, {reporters[column]: np.flatnonzero(first == at) for at, column in enumerate(lit)}
+    return genes, {
+        reporters[column]: np.flatnonzero(first == at) for at, column in enumerate(lit.tolist())
+    }
 
 
 def _groups(anatomy: Anatomy) -> Bools:
