@@ -13,6 +13,7 @@ from decon_core.methods.base import Block, Method, Solution, Status
 from decon_core.propagation import Posterior, Propagation
 
 _PRIOR_SD = 10  # times the gene's largest total, as in the paper
+_HARDLY_SORTED = 0.05
 
 # Data on a face of the cone leave the region no volume. These least offsets, as shares of the
 # gene's average level, give it some; a gene that does not converge with one tries the next.
@@ -33,10 +34,13 @@ class ExpectationPropagation(Method):
             self.distinct.counts,
             prior_variance=(_PRIOR_SD * self.design.sizes.max()) ** 2,
         )
-        # Under a flat prior, cells that the samples hardly weigh would soak up expression. With
-        # noise, an exponential prior about the ridge fit makes up the weight that they lack.
+        # Under a flat prior, cells that the samples hardly weigh would soak up expression. An
+        # exponential prior about the least-norm fit makes up the weight that they lack. Exact
+        # data keep the paper's flat prior in every cell that is really sorted.
         weight = self.design.matrix.max(axis=0)[self.distinct.first]
-        self.slack = 0.0 if self.design.noise is None else 1 - weight / weight.max()
+        self.slack = 1 - weight / weight.max()
+        if self.design.noise is None:
+            self.slack[weight > _HARDLY_SORTED * weight.max()] = 0
 
     def solve(self, block: Block) -> Solution:
         fit = self.feasible.fit(block)
