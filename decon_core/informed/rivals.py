@@ -37,16 +37,15 @@ class Rivals:
             data = apply(self.design.basis.coordinates, observed.block.totals)
             errors = observed.sort_error * fit.levels.mean(axis=1)[:, None, None] ** 2
         narrow = (fit.levels**2).mean(axis=1) > (_NARROW * fit.levels.mean(axis=1)) ** 2
-        return [
-            (
-                patterned,
-                *self._even.explain(data[gene], errors[gene]),
-                self._scattered.explain(data[gene], errors[gene], fit.levels[gene])
-                if narrow[gene]
-                else None,
-            )
-            for gene, patterned in enumerate(fit.explanations)
-        ]
+        genes: list[Explanations] = []
+        for gene, patterned in enumerate(fit.explanations):
+            flat = raised = scattered = None
+            if np.isfinite(patterned.evidence):  # else the errors are unknown, and the gene fails
+                flat, raised = self._even.explain(data[gene], errors[gene])
+                if narrow[gene]:
+                    scattered = self._scattered.explain(data[gene], errors[gene], fit.levels[gene])
+            genes.append((patterned, flat, raised, scattered))
+        return genes
 
     def average(
         self, explanations: Explanations, shares: Floats, exact_data: Floats | None
