@@ -98,7 +98,7 @@ class Case:
         )
 
     def seconds_per_gene(self, method: str, repeats: int = 3, **options: Any) -> float:
-        self.head(4).deconvolve(method, **options)  # compiles
+        self.head(1).deconvolve(method, **options)  # compiles
         seconds = cpu_seconds(lambda: self.deconvolve(method, **options), repeats)
         return seconds / len(self.fractions)
 

@@ -15,7 +15,6 @@ from benchmarks.harness import (
     cpu_seconds,
     report,
     seconds_per_mflop,
-    simulated_case,
     standard_cases,
     worm_case,
 )
@@ -62,15 +61,6 @@ def targets() -> Iterator[Row]:
                 yield Row(f"{name}, {case.name}", seconds / ours, "× PIQP", at_least=50)
 
 
-def shapes(genes: int = 256) -> Iterator[Row]:
-    sizes = [(10, 1341), (31, 1341), (101, 1341), (31, 100), (31, 6078), (101, 6078)]
-    cases = [simulated_case(genes, *size) for size in sizes]
-    for case in [*cases, simulated_case(genes, soft=False)]:
-        for name in METHODS:
-            seconds = case.seconds_per_gene(name, repeats=1)
-            yield Row(f"{name}, {case.name}, {genes} genes", 1e3 * seconds, "ms a gene")
-
-
 def accuracy() -> Iterator[Row]:
     """The 62 imaged patterns, each with five draws of noise."""
     patterns = pd.read_csv(WORM_DATA / "patterns.tsv.gz", sep="\t", index_col=0)
@@ -89,7 +79,6 @@ def accuracy() -> Iterator[Row]:
 
 def run() -> Iterator[Row]:
     yield from targets()
-    yield from shapes()
     if WORM_DATA.is_dir():
         yield from accuracy()
 

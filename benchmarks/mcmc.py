@@ -108,17 +108,8 @@ def whole_run(genes: int = 2000, workers: int = 2, noise: float = 0) -> Iterator
     yield Row("checkpoints projected for 20,000 genes", stored * _GENOME / genes / 1e9, "GB")
 
 
-def shapes(genes: int = 3) -> Iterator[Row]:
-    sizes = [(10, 1341), (31, 1341), (101, 1341), (31, 100), (31, 6078)]
-    cases = [simulated_case(genes, *size) for size in sizes]
-    for exact in [*cases, simulated_case(genes, soft=False)]:
-        for case in (exact, exact.with_noise(0.2)):
-            yield Row(f"mcmc, {case.name}", case.seconds_per_gene("mcmc", repeats=1), "s a gene")
-
-
 def run() -> Iterator[Row]:
     yield from against_hopsy()
-    yield from shapes()
     yield from whole_run()
 
 

@@ -3,9 +3,7 @@
 RESULTS is a simulated run of that many genes, to use in place of a new one.
 """
 
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -13,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Row, report
+from benchmarks.processes import timed
 
 _TARGET_GENES = 20_000
 _OFFLINE = (
@@ -27,8 +26,8 @@ def run(genes: int = _TARGET_GENES, results: str | None = None) -> Iterator[Row]
     with tempfile.TemporaryDirectory() as folder:
         if results is None:
             results = f"{folder}/results"
-            _command("simulate", "--out", folder, "--genes", str(genes), "--no-truth")
-            _command("run", "--config", f"{folder}/decon.toml", "--method", "ep", "--out", results)
+            timed("simulate", "--out", folder, "--genes", str(genes), "--no-truth")
+            timed("run", "--config", f"{folder}/decon.toml", "--method", "ep", "--out", results)
         for name, arguments, target in (
             ("plot", [gene, "--out", f"{folder}/tree.png"], quick),
             ("top", ["--lineage", "E"], quick),
@@ -39,27 +38,16 @@ def run(genes: int = _TARGET_GENES, results: str | None = None) -> Iterator[Row]
             ("export", ["--lineage", "E", "--out", f"{folder}/E.csv"], None),
             ("export", ["--level", "tissue", "--out", f"{folder}/tissues.xlsx"], None),
         ):
-            tries = [_command(name, results, *arguments) for _ in range(3 if target else 1)]
-            seconds, megabytes = min(tries)
+            tries = [timed(name, results, *arguments) for _ in range(3 if target else 1)]
+            cost = min(tries, key=lambda tried: tried.seconds)
             what = f"`{name} {' '.join(arguments).replace(folder + '/', '')}`, {genes:,} genes"
-            yield Row(what, seconds, "s", at_most=target)
-            yield Row(f"{what}, memory", megabytes, "MB", at_most=1500)
+            yield Row(what, cost.seconds, "s", at_most=target)
+            yield Row(f"{what}, memory", cost.gigabytes, "GB", at_most=1.5)
         if chromium := shutil.which("chromium"):
             seconds = _opening_seconds(chromium, Path(folder, "report.html"))
             yield Row(
                 "opening the report, until a gene is drawn", seconds, "s", at_most=quick and 2
             )
-
-
-def _command(*arguments: str) -> tuple[float, float]:
-    """Seconds on the clock, and peak megabytes."""
-    start = time.perf_counter()
-    words = [sys.executable, "-m", "decon", *arguments]
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"decon {arguments[0]} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
 def _opening_seconds(chromium: str, path: Path) -> float:

@@ -1,17 +1,16 @@
 """`decon.deconvolve`: the whole job in this process, with nothing stored."""
 
 import logging
-import os
 from collections.abc import Sequence
 from typing import Any
 
 import xarray as xr
-from pandas import DataFrame
 from threadpoolctl import threadpool_limits
 
+from decon.api.arguments import Location, Table
 from decon_core.methods import DEFAULT_METHOD
 from decon_core.solver import Solver
-from decon_flows.options import ProblemOptions, validated
+from decon_flows.options import ProblemOptions, with_tables
 from decon_flows.read import read
 from decon_storage.datasets import in_memory, stacked
 from decon_storage.layout import OBSERVED, layout_of
@@ -20,17 +19,15 @@ from decon_storage.runs import chosen_condition
 
 logger = logging.getLogger("decon")
 
-Source = DataFrame | str | os.PathLike[str]
-
 
 def deconvolve(
-    fractions: Source | Sequence[str | os.PathLike[str]],
-    sort_matrix: Source | None = None,
+    fractions: Table | Sequence[Location],
+    sort_matrix: Table | None = None,
     *,
     units: str,
     method: str | Sequence[str] = DEFAULT_METHOD,
     noise: str | float = "auto",
-    atlas: Source | None = None,
+    atlas: Table | None = None,
     seed: int = 0,
     condition: str | None = None,
     **options: Any,
@@ -60,10 +57,7 @@ def deconvolve(
     """
     given = {"fractions": fractions, "sort_matrix": sort_matrix, "atlas": atlas, **options}
     given |= {"units": units, "method": method, "noise": noise, "seed": seed}
-    tables = {name: value for name, value in given.items() if isinstance(value, DataFrame)}
-    others = {name: value for name, value in given.items() if name not in tables}
-    checked = validated(ProblemOptions, others | dict.fromkeys(tables.keys() - {"fractions"}))
-    request = read(checked, tables)
+    request = read(*with_tables(ProblemOptions, given))
     experiment = request.experiment
     for note in experiment.notes:
         logger.warning("%s", note)

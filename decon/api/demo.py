@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from decon.api.arguments import Location
 from decon.api.open_result import open_result
 from decon.api.run import run
 from decon.api.simulate import simulate
@@ -20,7 +21,7 @@ _METHODS = ("informed", "ep", "constrained-cov", "constrained", "pinv")
 
 
 def demo(
-    out: str | os.PathLike[str] = "demo-results",
+    out: Location = "demo-results",
     *,
     prefect: bool = False,
     seed: int = 0,

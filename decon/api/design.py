@@ -1,11 +1,10 @@
 """`decon.design`: which fractions to sort."""
 
-import os
 from typing import Any
 
-from pandas import DataFrame
 from threadpoolctl import threadpool_limits
 
+from decon.api.arguments import Table
 from decon_flows.monitor import Monitor
 from decon_flows.planning import design as flow
 from decon_flows.planning.material import options_and_sources
@@ -13,7 +12,7 @@ from decon_flows.planning.options import DesignOptions
 
 
 def design(
-    atlas: DataFrame | str | os.PathLike[str] | None = None,
+    atlas: Table | None = None,
     *,
     monitor: Monitor | None = None,
     **options: Any,

@@ -1,11 +1,11 @@
 """`decon.evaluate`: the paper's simulation study, with our methods beside its own."""
 
-import os
 from functools import partial
 from typing import Any
 
 from pandas import DataFrame
 
+from decon.api.arguments import Location
 from decon.figures.study import study_figures
 from decon.figures.style import FORMATS, rendered
 from decon_flows.evaluate.claims import claims
@@ -16,12 +16,13 @@ from decon_flows.evaluate.work import execute
 from decon_flows.launch import launch
 from decon_flows.monitor import Monitor
 from decon_flows.planning.material import options_and_sources
+from decon_storage.markdown import markdown_table
 from decon_storage.spreadsheets import csv_bytes
 from decon_storage.store import Store
 
 
 def evaluate(
-    out: str | os.PathLike[str], *, monitor: Monitor | None = None, **options: Any
+    out: Location, *, monitor: Monitor | None = None, **options: Any
 ) -> dict[str, DataFrame]:
     """Run whatever trials `out` lacks, then write the tables and figures into `out`/study.
 
@@ -45,11 +46,11 @@ def evaluate(
         monitor.note(note)
     results = launch("decon-evaluate", partial(execute, planned, chosen), monitor, chosen.prefect)
     found = tables(results)
-    found["claims"] = claims(results, found)
+    found["claims"] = claimed = claims(results, found)
     store = Store(chosen.out)
     for name, table in found.items():
         store.write(f"study/{name}.csv", csv_bytes(table, index=False, float_format="%.6g"))
-    store.write("study/claims.md", markdown(found["claims"]).encode())
+    store.write("study/claims.md", markdown_table(claimed.columns, claimed.to_numpy()).encode())
     for name, figure in study_figures(results, found):
         for kind in FORMATS:  # an earlier study's figure must not pass for this one's
             store.delete(f"study/{name}.{kind}")
@@ -57,8 +58,3 @@ def evaluate(
             kind = chosen.figure_format
             store.write(f"study/{name}.{kind}", rendered(figure, kind))
     return found
-
-
-def markdown(table: DataFrame) -> str:
-    rows = [table.columns, ["---"] * len(table.columns), *table.to_numpy()]
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)

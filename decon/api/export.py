@@ -1,10 +1,10 @@
 """`decon.export`: a result as h5ad, Parquet, CSV or xlsx."""
 
-import os
 from typing import Any
 
 import numpy as np
 
+from decon.api.arguments import Location
 from decon.view_options import ExportOptions
 from decon_core.arrays import Ints
 from decon_core.errors import InputError
@@ -25,7 +25,7 @@ from decon_storage.store import Store
 _LIST_HEADINGS = {"gene", "genes", "id", "name", "gene_id", "gene_name"}
 
 
-def export(results: str | os.PathLike[str], /, **options: Any) -> str:
+def export(results: Location, /, **options: Any) -> str:
     """Write means and variances to `out`, in the format that its name ends in, and return it.
 
     Parameters

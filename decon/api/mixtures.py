@@ -3,10 +3,11 @@
 import os
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
+from decon.api.arguments import Table
 from decon_core.errors import InputError
 from decon_flows.clusters import check_cluster
 from decon_flows.launch import launch
@@ -17,8 +18,6 @@ from decon_flows.monitor import Monitor
 from decon_flows.options import validated
 from decon_storage.mixtures.reading import read_inputs
 from decon_storage.mixtures.tables import check_inputs_survive
-
-Table: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 def mixtures(

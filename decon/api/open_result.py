@@ -1,16 +1,15 @@
 """`decon.open_result`: a stored run as a lazy Dataset."""
 
-import os
-
 import xarray as xr
 
+from decon.api.arguments import Location
 from decon_storage.datasets import open_run
 from decon_storage.runs import find_run
 from decon_storage.store import Store
 
 
 def open_result(
-    out: str | os.PathLike[str], run: int | str = "latest", condition: str | None = None
+    out: Location, run: int | str = "latest", condition: str | None = None
 ) -> xr.Dataset:
     """Open a run's finished estimates, stacked along `estimator`. Values are read on demand.
 

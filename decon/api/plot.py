@@ -1,11 +1,11 @@
 """`decon.plot`: one gene on the lineage tree, or as intervals."""
 
-import os
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from decon.api.arguments import Location
 from decon.figures.intervals import cells_figure, lineages_figure, tissues_figure
 from decon.figures.patterns import Pattern, Scene, measured_pattern
 from decon.figures.resolution import resolution_figure
@@ -34,10 +34,10 @@ _STATUS_NOTES = {
 
 
 def plot(
-    results: str | os.PathLike[str],
+    results: Location,
     gene: str,
     *,
-    measured: "DataFrame | Series | str | os.PathLike[str] | None" = None,
+    measured: "DataFrame | Series | Location | None" = None,
     **options: Any,
 ) -> Figure:
     """Draw a gene, and save the figure if `out` is given.

@@ -1,8 +1,8 @@
 """`decon.report`: a run as a web page that works offline."""
 
-import os
 from typing import Any
 
+from decon.api.arguments import Location
 from decon.html_report.fractions import fractions_content
 from decon.html_report.mixtures import mixtures_content
 from decon.html_report.page import write_page
@@ -13,7 +13,7 @@ from decon_storage.runs import find_run
 from decon_storage.store import Store
 
 
-def report(results: str | os.PathLike[str], /, **options: Any) -> str:
+def report(results: Location, /, **options: Any) -> str:
     """Write the report of a run, and return where its page is.
 
     Parameters

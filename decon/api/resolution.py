@@ -1,10 +1,10 @@
 """`decon.resolution`: how a design blurs cells together."""
 
-import os
 from typing import Any
 
 from pandas import DataFrame
 
+from decon.api.arguments import Table
 from decon_core.errors import InputError, suggestion
 from decon_core.resolution import resolution_matrix
 from decon_flows.planning.material import options_and_sources, read_expression
@@ -17,7 +17,7 @@ from decon_storage.simulated import check_matrix_target, write_matrix
 _CELLS = Limit(8_000, "cells in a resolution matrix", "Give one sublineage, or merge cells.")
 
 
-def resolution(sort_matrix: DataFrame | str | os.PathLike[str], **options: Any) -> DataFrame:
+def resolution(sort_matrix: Table, **options: Any) -> DataFrame:
     """The resolution matrix `A⁺A`, written to `out` if that is given.
 
     Entry (i, j) is how much of cell j's expression the pseudoinverse credits to cell i. With

@@ -1,18 +1,16 @@
 """`decon.run`: the whole job on a cluster, into a store."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from decon.api.arguments import Location
 from decon_flows.config import load_options
 from decon_flows.launch import launch
 from decon_flows.monitor import Monitor
 from decon_flows.pipeline import execute
 from decon_flows.read import read
 from decon_storage.runs import Run
-
-Location = str | os.PathLike[str]
 
 
 def run(

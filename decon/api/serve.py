@@ -2,13 +2,14 @@
 
 import os
 
+from decon.api.arguments import Location
 from decon_core.errors import InputError
 from decon_flows.config import load_options
 from decon_flows.monitor import Monitor
 from decon_storage.files import is_url, shown
 
 
-def serve(config: str | os.PathLike[str], *, monitor: Monitor | None = None) -> None:
+def serve(config: Location, *, monitor: Monitor | None = None) -> None:
     """Register a scheduled and an on-demand Prefect deployment, and serve them until stopped.
 
     A server is started on loopback if none is configured. The file is read again at each tick;

@@ -1,15 +1,15 @@
 """`decon.simulate`: an experiment whose truth is known."""
 
-import os
 from typing import Any
 
+from decon.api.arguments import Location
 from decon_flows.monitor import Monitor
 from decon_flows.planning import simulate as flow
 from decon_flows.planning.material import options_and_sources
 from decon_flows.planning.options import SimulateOptions
 
 
-def simulate(out: str | os.PathLike[str], *, monitor: Monitor | None = None, **options: Any) -> str:
+def simulate(out: Location, *, monitor: Monitor | None = None, **options: Any) -> str:
     """Write a simulated experiment into the folder `out`, and return its full location.
 
     The files are fractions.tsv, sort_matrix.tsv, samples.tsv, atlas.tsv, truth.parquet, and a

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from pandas import DataFrame, Index
 
+from decon.api.arguments import Location
 from decon_core.arrays import Floats
 from decon_core.errors import InputError, listed
 from decon_core.gates import Gate
 from decon_core.measurement import with_purity
 from decon_core.sulston import sulston_tree
-from decon_flows.options import validated
+from decon_flows.options import with_tables
 from decon_storage.exports.tables import TABLE_FORMATS, write_table
 from decon_storage.files import expand, shown
 from decon_storage.inputs.atlases import Atlas, atlas_of, read_atlas
@@ -30,8 +31,6 @@ logger = logging.getLogger("decon")
 
 _FORMATS = [kind for kind in TABLE_FORMATS if kind != "parquet"]  # those that decon run reads
 
-Location = str | os.PathLike[str]
-
 
 def sort_matrix(imaging: Location | Sequence[Location] = (), **options: Any) -> DataFrame:
     """Fractions × cells, with untraced cells filled in from their ancestors.
@@ -46,8 +45,7 @@ def sort_matrix(imaging: Location | Sequence[Location] = (), **options: Any) -> 
     **options
         The options of `decon sort-matrix`. Tables may be DataFrames.
     """
-    tables = {name: value for name, value in options.items() if isinstance(value, DataFrame)}
-    chosen = validated(SortMatrixOptions, options | dict.fromkeys(tables))
+    chosen, tables = with_tables(SortMatrixOptions, options)
     source_of = named_sources(chosen, tables, {})
     patterns = [imaging] if isinstance(imaging, str | os.PathLike) else imaging
     atlas = _atlas([os.fspath(pattern) for pattern in patterns], source_of)

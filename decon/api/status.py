@@ -1,8 +1,8 @@
 """`decon.status`: a folder's runs, and how far the last one has come."""
 
-import os
 from dataclasses import dataclass
 
+from decon.api.arguments import Location
 from decon_storage.estimate import Estimate, status_counts
 from decon_storage.runs import Run, all_runs, find_run, latest_run
 from decon_storage.store import Document, Store
@@ -38,7 +38,7 @@ class FolderStatus:
     progress: list[Progress]
 
 
-def status(out: str | os.PathLike[str], run: int | str | None = None) -> FolderStatus:
+def status(out: Location, run: int | str | None = None) -> FolderStatus:
     """List the runs in `out`, with the progress of `run`, by default the last planned."""
     store = Store.open(out)
     runs, latest = all_runs(store), latest_run(store)

@@ -1,11 +1,11 @@
 """`decon.top`: the genes enriched in some cells, or the lineages enriched in one gene."""
 
-import os
 from typing import Any
 
 import numpy as np
 from pandas import DataFrame
 
+from decon.api.arguments import Location
 from decon.rankings import Question, unresolved_groups
 from decon.view_options import TopOptions
 from decon_core.enrichment import Z95
@@ -19,7 +19,7 @@ from decon_storage.runs import find_run
 from decon_storage.store import Store
 
 
-def top(results: str | os.PathLike[str], /, **options: Any) -> DataFrame:
+def top(results: Location, /, **options: Any) -> DataFrame:
     """Rank every gene by its confident enrichment in a `lineage`, `tissue` or `cell`.
 
     With `gene`, rank every lineage by that gene's enrichment instead. The rows marked `enriched`
@@ -61,7 +61,7 @@ def top(results: str | os.PathLike[str], /, **options: Any) -> DataFrame:
     return table
 
 
-def _question(results: str | os.PathLike[str], chosen: TopOptions) -> Question:
+def _question(results: Location, chosen: TopOptions) -> Question:
     run = find_run(Store.open(results), chosen.run)
     condition, versus = chosen.condition, None
     if chosen.versus is not None:

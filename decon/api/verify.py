@@ -1,11 +1,10 @@
 """`decon.verify`: check a store against its checksums."""
 
-import os
-
+from decon.api.arguments import Location
 from decon_storage.audit import damaged_keys
 from decon_storage.store import Store
 
 
-def verify(out: str | os.PathLike[str]) -> list[str]:
+def verify(out: Location) -> list[str]:
     """The damaged or missing files of every run in `out`, relative to it. Changes nothing."""
     return damaged_keys(Store.open(out))

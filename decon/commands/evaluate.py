@@ -2,9 +2,11 @@
 
 from typing import Annotated
 
+import decon
 from decon.commands.flags import FLAGS, given
 from decon.terminal import TerminalMonitor, print_table
 from decon_flows.evaluate.options import EvaluateOptions
+from decon_storage.markdown import markdown_table
 
 
 def command(*, options: Annotated[EvaluateOptions, FLAGS]) -> None:
@@ -12,13 +14,12 @@ def command(*, options: Annotated[EvaluateOptions, FLAGS]) -> None:
 
     Repeating the command computes only what is missing.
     """
-    from decon.api.evaluate import evaluate, markdown
-
     with TerminalMonitor() as monitor:
-        tables = evaluate(monitor=monitor, **given(options))
+        tables = decon.evaluate(monitor=monitor, **given(options))
     summary = tables["summary"].query("fault == 'none'")
     means = summary.pivot_table("correlation", ["dataset", "fractions"], "method", sort=False)
     print("Mean correlation with the truth:")
     print_table(["data set", "fractions", *means.columns], means.reset_index().itertuples(False))
-    print(f"\n{markdown(tables['claims'])}")
+    claims = tables["claims"]
+    print(f"\n{markdown_table(claims.columns, claims.to_numpy())}")
     print(f"Tables and figures are in {options.out.rstrip('/')}/study")

@@ -52,7 +52,7 @@ def make_plans(target: Target, random: np.random.Generator) -> list[Plan]:
         visits = np.nonzero(repeats[redrawn] > np.arange(repeats.max())[:, None])[1]
         return Plan(members, np.concatenate([np.arange(loud), loud + absorber]), redrawn, visits)
 
-    plans = []
+    plans: list[Plan] = []
     for _ in range(_DEALS):
         half = np.zeros(gammas, dtype=bool)
         half[np.argsort(leverage[:gammas] * random.uniform(1, 1.5, gammas))[::2]] = True

@@ -4,6 +4,7 @@ Offers come from the variable's own law, so only the absorbers enter the accepta
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import scipy.linalg  # noqa: F401  numba's BLAS: loaded now, so that thread limits reach it
@@ -32,12 +33,13 @@ class Sweeper:
         self.cells = len(kind)
         rank = target.columns.shape[1]
         columns = np.pad(target.columns, ((0, 0), (0, -rank % _LANES)))
-        self._law = columns, rank, target.counts, target.cell_shape
+        law = columns, rank, target.counts, target.cell_shape
         joined = Plan(*map(np.concatenate, zip(*plans, strict=True)))
         bounds = np.cumsum([[0] * len(joined), *([*map(len, plan)] for plan in plans)], axis=0)
         redrawn = min(len(plan.redrawn) for plan in plans) / len(target.support)
         sweeps = 1 if redrawn > _NEARLY_ALL else 2
-        self._plans = sweeps, bounds, *joined, columns[joined.redrawn].astype(np.float32)
+        redrawn_columns = columns[joined.redrawn].astype(np.float32)
+        self._fixed: tuple[Any, ...] = (*law, sweeps, bounds, *joined, redrawn_columns)
         variable = np.full(len(kind), -1)
         variable[target.support] = np.arange(len(target.support))
         self._cells = np.argsort(variable[kind], kind="stable")[-target.counts.sum() :]
@@ -47,7 +49,7 @@ class Sweeper:
     ) -> Floats:
         """Advance `values` and return variables × draws. `wild` offers are spread too widely."""
         found = np.empty((len(self.target.support), draws))
-        _draw(values, *self._law, *self._plans, wild, random, found)
+        _draw(values, *self._fixed, wild, random, found)
         return found
 
     def split(self, draws: Floats, random: np.random.Generator) -> Floats:

@@ -1,21 +1,24 @@
 """A published run in Markdown, for its Prefect artifact."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from decon_storage.changes import largest_changes
+from decon_storage.markdown import markdown_table, markdown_text
 from decon_storage.runs import Run, all_runs
 
 
 def run_markdown(run: Run) -> str:
     """The quality check, and the genes that changed most since the run before."""
-    lines = [f"# Run {run.number}", f"In {_text(run.store.location)}"]
+    lines = [f"# Run {run.number}", f"In {markdown_text(run.store.location)}"]
     earlier = (other for other in reversed(all_runs(run.store)) if other.number < run.number)
     previous = next((other for other in earlier if other.manifest_keys), None)
     for condition, quality in run.summary["quality"].items():
-        suffix = f": {_text(condition)}" if condition else ""
+        suffix = f": {markdown_text(condition)}" if condition else ""
         lines.append(f"## Quality check{suffix}")
-        lines += [_text(quality["summary"]), *(f"- {_text(line)}" for line in quality["warnings"])]
+        lines += [
+            markdown_text(quality["summary"]),
+            *(f"- {markdown_text(line)}" for line in quality["warnings"]),
+        ]
         samples = quality["samples"]
         lines.append(
             _table([key.replace("_", " ") for key in samples[0]], (row.values() for row in samples))
@@ -42,13 +45,4 @@ def _changes(previous: Run, run: Run, condition: str) -> Iterator[str]:
 
 
 def _table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
-    cells = [map(_text, header), ["---"] * len(header), *(map(_text, row) for row in rows)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in cells)
-
-
-def _text(value: object) -> str:
-    """Character references keep a name from being read as Markdown or HTML."""
-    if value is None:
-        return ""
-    text = f"{value:.4g}" if isinstance(value, float) else str(value)
-    return re.sub(r"[\\`*_\[\]<>|&#~!$:@\r\n]", lambda found: f"&#{ord(found[0])};", text)
+    return markdown_table(header, (map(markdown_text, row) for row in rows))

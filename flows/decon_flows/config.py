@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import fsspec
-from decon_storage.inputs.options import PATH_OPTIONS
 
 from decon_core.errors import InputError
 from decon_flows.clusters import check_cluster
 from decon_flows.options import ServiceOptions, validated
 from decon_storage.files import is_url, reading, shown
+from decon_storage.inputs.options import PATH_OPTIONS
 from decon_storage.store import Store
 
 _MOST_BYTES = 1 << 20

@@ -82,6 +82,14 @@ def validated(kind: type[Chosen], values: Mapping[str, Any], source: str = "") -
         raise InputError(source + explained(error, kind.model_fields)) from None
 
 
+def with_tables(kind: type[Chosen], given: Mapping[str, Any]) -> tuple[Chosen, dict[str, Any]]:
+    """Checked options, and apart from them the DataFrames that were given in place of paths."""
+    from pandas import DataFrame
+
+    tables = {name: value for name, value in given.items() if isinstance(value, DataFrame)}
+    return validated(kind, {**given, **dict.fromkeys(tables, "")}), tables
+
+
 def explained(error: ValidationError, known: Iterable[str] = ()) -> str:
     """The first fault, without its value, which may be a secret."""
     fault = error.errors()[0]

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from decon_storage.inputs.experiment import Experiment, read_experiment
 from pandas import DataFrame
 
 from decon_core.methods import method_named
 from decon_core.methods.base import Method
 from decon_flows.options import ProblemOptions
+from decon_storage.inputs.experiment import Experiment, read_experiment
 from decon_storage.problems import problem_key
 from decon_storage.runs import run_key
 from decon_storage.store import digest

@@ -6,7 +6,6 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from pandas import DataFrame
 
 from decon_core.anatomy import Anatomy
 from decon_core.arrays import Floats
@@ -18,7 +17,7 @@ from decon_core.gates import Gate
 from decon_core.simulation.embryo import Embryo, bare_anatomy, numbered
 from decon_core.simulation.patterns import large_lineages
 from decon_core.sulston import sulston_tree
-from decon_flows.options import Chosen, validated
+from decon_flows.options import Chosen, with_tables
 from decon_flows.planning.options import AtlasOptions
 from decon_storage import limits
 from decon_storage.inputs.atlases import Atlas, atlas_of, read_atlas, read_intensities
@@ -30,13 +29,11 @@ from decon_storage.inputs.sort_matrices import read_sort_matrix
 from decon_storage.inputs.sources import Source, named_sources
 
 UNSORTED = "all"
-_TABLES = {"atlas", "lineage", "thresholds", "sort_matrix", "extend", "expression", "patterns"}
 
 
 def options_and_sources(kind: type[Chosen], given: Mapping[str, Any]) -> tuple[Chosen, SourceOf]:
     """Checked options, of which those that name a table may be DataFrames."""
-    tables = {name: given[name] for name in _TABLES if isinstance(given.get(name), DataFrame)}
-    options = validated(kind, {**given, **dict.fromkeys(tables, "")})
+    options, tables = with_tables(kind, given)
     return options, named_sources(options, tables, {})
 
 

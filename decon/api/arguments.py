@@ -1,0 +1,10 @@
+"""What the functions take for a file or a table."""
+
+import os
+from typing import TYPE_CHECKING, TypeAlias, Union
+
+if TYPE_CHECKING:  # status and verify have no other need of pandas
+    from pandas import DataFrame
+
+Location: TypeAlias = str | os.PathLike[str]  # a path or URL
+Table: TypeAlias = Union[Location, "DataFrame"]
