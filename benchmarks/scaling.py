@@ -31,16 +31,22 @@ def _run(inputs: Path, method: str, workers: int) -> tuple[Cost, float]:
     return cost, json.loads(finished.read_text())["seconds"]
 
 
+def _kernel_share(cost: Cost, solving: float, workers: int) -> Row:
+    share = 100 * solving / (workers * cost.seconds)
+    return Row("share of the whole command in kernels", share, "%", at_least=85)
+
+
 def more_genes(usual: Path, large: Path) -> Iterator[Row]:
     first, _ = _run(usual, "ep", 2)
     yield Row("ep, 20,000 genes, two workers", first.seconds, "s")
     yield Row("its largest process", first.gigabytes, "GB", at_most=1)
     yield from chunk_costs(usual / "out")
-    second, _ = _run(large, "ep", 2)
+    second, solving = _run(large, "ep", 2)
     shutil.rmtree(large / "out")
     yield Row("ep, 200,000 genes, two workers", second.seconds, "s")
     yield Row("against 20,000 genes", second.seconds / first.seconds, "×", at_most=11)
     yield Row("its largest process", second.gigabytes, "GB", at_most=1.5)
+    yield _kernel_share(second, solving, 2)
 
 
 def more_workers(usual: Path) -> Iterator[Row]:
@@ -48,10 +54,10 @@ def more_workers(usual: Path) -> Iterator[Row]:
     for workers, (cost, solving) in costs.items():
         yield Row(f"informed, 20,000 genes, {workers} workers", cost.seconds, "s", at_most=300)
         yield Row("its largest process", cost.gigabytes, "GB", at_most=1)
-        share = 100 * solving / (workers * cost.seconds)
-        yield Row("share of the whole command in kernels", share, "%", at_least=85)
+        yield _kernel_share(cost, solving, workers)
     speed_up = costs[1][0].seconds / costs[2][0].seconds
     yield Row("two workers against one", speed_up, "×", at_least=1.8)
+    yield Row("the same for the kernels alone", 2 * costs[1][1] / costs[2][1], "×")
 
 
 def chunk_costs(out: Path, tasks: int = 2000, chunks: int = 20) -> Iterator[Row]:

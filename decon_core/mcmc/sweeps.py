@@ -49,7 +49,7 @@ class Sweeper:
     ) -> Floats:
         """Advance `values` and return variables × draws. `wild` offers are spread too widely."""
         found = np.empty((len(self.target.support), draws))
-        _draw(values, *self._fixed, wild, random, found)
+        _draw(values, wild, random, found, *self._fixed)
         return found
 
     def split(self, draws: Floats, random: np.random.Generator) -> Floats:
@@ -62,6 +62,9 @@ class Sweeper:
 @kernel
 def _draw(
     values: Floats,
+    wild: bool,
+    random: np.random.Generator,
+    found: Floats,
     columns: Floats,
     rank: int,
     counts: Ints,
@@ -73,9 +76,6 @@ def _draw(
     all_redrawn: Ints,
     all_visits: Ints,
     redrawn_columns: Floats,
-    wild: bool,
-    random: np.random.Generator,
-    found: Floats,
 ) -> None:
     gammas, width = len(counts), columns.shape[1]
     inverse, law = np.empty((width, width)), np.empty((3, width), np.float32)

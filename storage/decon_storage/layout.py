@@ -23,6 +23,8 @@ class Layout:
     variables: Mapping[str, Variable]
     coordinates: Mapping[str, Coordinate]
     other_sizes: Mapping[str, int] = field(default_factory=dict)  # of dimensions with no labels
+    # Compressing costs a tenth of ep's time, so it is kept for results that are half NaN.
+    compressed: bool = False
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -63,4 +65,5 @@ def layout_of(problem: Problem, method: type[Method], settings: Mapping[str, Any
     variables = variables_of(method, settings) | {
         OBSERVED: Variable(("sample",), "what was measured, in the units of the result")
     }
-    return Layout(variables, coordinates, sizes_of(method, settings, problem.design))
+    sizes = sizes_of(method, settings, problem.design)
+    return Layout(variables, coordinates, sizes, compressed=not method.has_variance)

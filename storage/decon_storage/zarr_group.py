@@ -16,8 +16,8 @@ from decon_core.methods.base import Status
 from decon_storage.layout import Layout
 from decon_storage.store import DamagedError, Document, Store
 
-# lz4 keeps up with the fastest method; the checksum is what makes damage visible.
-_CODECS = (BloscCodec(cname="lz4", clevel=1, shuffle="shuffle"), Crc32cCodec())
+_CHECKED = (Crc32cCodec(),)
+_COMPRESSED = (BloscCodec(cname="lz4", clevel=1, shuffle="shuffle"), *_CHECKED)
 # Zarr would skip a chunk of NaN, which could then not be told from a lost one.
 _EVERY_CHUNK: Any = {"write_empty_chunks": True}
 
@@ -35,7 +35,7 @@ def empty_group(layout: Layout, attributes: Document, chunk_size: int) -> dict[s
             chunks=(max(len(values), 1),),
             dtype=str if values.dtype == object else values.dtype,
             dimension_names=(dimension,),
-            compressors=_CODECS,
+            compressors=_COMPRESSED,
             config=_EVERY_CHUNK,
         )[:] = values
     for name, variable in layout.variables.items():
@@ -48,7 +48,7 @@ def empty_group(layout: Layout, attributes: Document, chunk_size: int) -> dict[s
             fill_value=np.nan if np.dtype(variable.dtype).kind == "f" else int(Status.FAILED),
             dimension_names=("gene", *variable.dimensions),
             attributes=layout.attributes_of(name),
-            compressors=_CODECS,
+            compressors=_COMPRESSED if layout.compressed else _CHECKED,
         )
     with warnings.catch_warnings(action="ignore"):  # that v3 has yet to specify consolidation
         zarr.consolidate_metadata(memory)
