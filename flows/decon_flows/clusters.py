@@ -3,6 +3,7 @@
 import logging
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -32,10 +33,13 @@ def check_cluster(options: ClusterOptions) -> None:
 
 
 @contextmanager
-def connected(options: ClusterOptions, monitor: Monitor, small: bool = False) -> Iterator["Client"]:
+def connected(
+    options: ClusterOptions, monitor: Monitor, small: bool = False, tasks: int = sys.maxsize
+) -> Iterator["Client"]:
     """A client, whose cluster and jobs are released on leaving.
 
     `small` work would be over before local worker processes had started, so it gets a thread.
+    Nor are more processes started by default than there can be `tasks` at once.
     """
     from distributed import Client
 
@@ -50,17 +54,17 @@ def connected(options: ClusterOptions, monitor: Monitor, small: bool = False) ->
                     f"No Dask scheduler answers at {shown(address)}. Check that it is running."
                 ) from None
         else:
-            cluster = _started(options, small)
+            cluster = _started(options, small, tasks)
             client = Client(stack.enter_context(cluster), set_as_default=False)
         stack.enter_context(client)
         monitor.dashboard(client.dashboard_link)
         yield client
 
 
-def _started(options: ClusterOptions, small: bool) -> Any:
+def _started(options: ClusterOptions, small: bool, tasks: int) -> Any:
     keywords = options.cluster_options
     if options.cluster == "local":
-        keywords = _local_keywords(options, small) | keywords
+        keywords = _local_keywords(options, small, tasks) | keywords
     elif options.cluster == "slurm":
         keywords = slurm_keywords(keywords)
     try:
@@ -90,12 +94,12 @@ def _cluster_class(name: str) -> Any:
         ) from None
 
 
-def _local_keywords(options: ClusterOptions, small: bool) -> dict[str, Any]:
+def _local_keywords(options: ClusterOptions, small: bool, tasks: int) -> dict[str, Any]:
     from dask.system import CPU_COUNT
 
     in_thread = small and options.workers is None
     return {
-        "n_workers": 1 if in_thread else options.workers or CPU_COUNT,
+        "n_workers": 1 if in_thread else options.workers or min(CPU_COUNT, tasks),
         "threads_per_worker": 1,
         "processes": not in_thread,
         "host": _LOOPBACK,

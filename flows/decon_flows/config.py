@@ -1,5 +1,6 @@
 """decon.toml: every option of a run and of its schedule, under the option's own name."""
 
+import glob
 import os
 import tomllib
 from collections.abc import Mapping
@@ -47,7 +48,8 @@ def _read(config: str) -> dict[str, Any]:
     folder = os.path.dirname(shown(config) if is_url(config) else os.path.abspath(config))
 
     def beside(path: str) -> str:
-        return path if is_url(path) else os.path.join(folder, os.path.expanduser(path))
+        base = glob.escape(folder) if glob.has_magic(path) else folder
+        return path if is_url(path) else os.path.join(base, os.path.expanduser(path))
 
     for name in values.keys() & {*PATH_OPTIONS, "fractions", "out"}:
         value = values[name]

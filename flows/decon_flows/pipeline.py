@@ -59,8 +59,8 @@ def execute(
     first, second = (_backlog(run, methods, monitor) for methods in (fast, slow))
     cells = max(len(problem.design.anatomy) for problem in request.experiment.problems.values())
     small = not second.genes and first.genes * cells <= _SMALL_GENE_CELLS
-    cluster = connected(options, monitor, small) if first.genes + second.genes else nullcontext()
-    with cluster as client:
+    tasks = max(sum(map(len, first.missing.values())), second.genes)  # chains split by gene
+    with connected(options, monitor, small, tasks) if tasks else nullcontext() as client:
         for methods, ready, backlog, interrupt in (
             (fast, fast, first, lambda: False),
             (slow, fast + slow, second, superseded),

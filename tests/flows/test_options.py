@@ -7,7 +7,7 @@ import pytest
 import decon
 from decon_flows.clusters import slurm_keywords, walltime_seconds
 from decon_flows.config import load_options
-from tests.support.lab import command
+from tests.support.lab import Lab, command
 
 
 @pytest.mark.parametrize(
@@ -92,3 +92,9 @@ def test_each_command_has_a_function_and_light_help(name):
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "Usage" in done.stdout
+
+
+def test_a_glob_beside_a_config_in_an_oddly_named_folder(tmp_path):
+    lab = Lab.make(tmp_path / "sort [2]")
+    config = lab.config(fractions=["frac*.csv"], sort_matrix="sort.csv", out="out", method=["pinv"])
+    assert decon.run(config=config).store.location == str(lab.out)
