@@ -12,6 +12,8 @@ from decon_storage.layout import Layout, labels
 from decon_storage.runs import Run
 from decon_storage.store import DamagedError
 
+_SHARED_ATTRIBUTES = ("format_version", "units", "input_hashes", "package_versions")
+
 
 def in_memory(layout: Layout, arrays: Arrays) -> xr.Dataset:
     variables = {
@@ -43,7 +45,7 @@ def stacked(estimates: Mapping[str, xr.Dataset], gene_names: Mapping[str, str]) 
         else:
             result[name] = xr.Variable.concat(parts, "estimator")
     for dataset in datasets:
-        for own in dataset.data_vars.keys() - result.data_vars.keys():
+        for own in [name for name in dataset.data_vars if name not in result]:
             result[own] = dataset[own].variable
     if gene_names:
         names = [gene_names.get(gene, gene) for gene in result["gene"].values]
@@ -60,6 +62,3 @@ def open_run(run: Run, condition: str | None = None) -> xr.Dataset:
         run=run.number,
         settings={method: e.attributes.get("settings", {}) for method, e in estimates.items()},
     )
-
-
-_SHARED_ATTRIBUTES = ("format_version", "units", "input_hashes", "package_versions")
