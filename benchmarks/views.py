@@ -6,7 +6,6 @@ RESULTS is a simulated run of that many genes, to use in place of a new one.
 import shutil
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,6 +17,10 @@ _OFFLINE = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync"
 )
+# By the page's own clock, since waiting through Playwright adds about 0.4 s.
+_NOTE_DRAWING = """new MutationObserver(() => {
+  if (document.querySelector("#tree .shapelayer path")) window.drawn ??= performance.now();
+}).observe(document, { childList: true, subtree: true })"""
 
 
 def run(genes: int = _TARGET_GENES, results: str | None = None) -> Iterator[Row]:
@@ -58,10 +61,10 @@ def _opening_seconds(chromium: str, path: Path) -> float:
         browser = playwright.chromium.launch(executable_path=chromium, args=_OFFLINE.split())
         for _ in range(3):
             page = browser.new_page()
-            start = time.perf_counter()
+            page.add_init_script(_NOTE_DRAWING)
             page.goto(path.as_uri())
             page.wait_for_selector("#tree .shapelayer path", state="attached")
-            times.append(time.perf_counter() - start)
+            times.append(page.evaluate("window.drawn") / 1000)
             page.close()
     return min(times)
 
