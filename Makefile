@@ -11,7 +11,7 @@ test: .venv/tools
 	$(BIN)/pytest -n 2 --dist loadfile
 
 test-services: .venv/tools
-	$(BIN)/pytest -m 'services and not slow' tests/services
+	$(BIN)/pytest -m 'services and not slow'
 
 test-slow: .venv/tools
 	$(BIN)/pytest -m slow

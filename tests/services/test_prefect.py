@@ -21,8 +21,11 @@ def test_the_schedule_publishes_only_new_content(prefect_server, lab, start):
     config = lab.config(name="decon.toml", interval=15, settle=1)
     service = start("decon", "serve", "--config", config, env=server.environment)
     first = server.ended_with("decon", "Published run 1")
-    stages = {task["name"].rpartition("-")[0] for task in server.of_run("task_runs", first)}
-    assert {"read", "plan", "work: ep"} <= stages
+
+    def stages():
+        return {task["name"].rpartition("-")[0] for task in server.of_run("task_runs", first)}
+
+    eventually(lambda: {"read", "plan", "work: ep", "aggregate"} <= stages())
     artifacts = [artifact["data"] for artifact in server.of_run("artifacts", first)]
     assert 100 in artifacts
     assert any("[Dask dashboard](http://127.0.0.1:" in str(data) for data in artifacts)
@@ -46,7 +49,9 @@ def test_the_schedule_publishes_only_new_content(prefect_server, lab, start):
     assert server.ended_with("decon", "fractions.csv")["state"]["type"] == "FAILED"
     assert decon.open_result(lab.out).attrs["run"] == 2
 
-    ended = [run for run in server.runs("decon") if run["end_time"]]
+    # A tick that found another running was dropped unrun, though Prefect gives it times.
+    ended = [run for run in server.runs("decon") if run["end_time"] and run["run_count"]]
+    assert len(ended) >= 4
     assert all(early["end_time"] <= late["start_time"] for early, late in pairwise(ended))
     assert PASSWORD not in service.output()
 
