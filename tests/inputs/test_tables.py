@@ -81,7 +81,7 @@ def test_many_grouped_thousands_among_whole_numbers_are_not_decimals(write):
         ("gene\ta\ng1\t1,234\ng2\t17\n", "decimal comma or a thousands separator"),
         ("gene;a\ng1;1.234\ng2;17\n", "decimal point or a thousands separator"),
         ("gene\ta\ng1\t1,5\ng2\t2,5\ng3\t1.5\n", "'1.5' is not a number like the others"),
-        (gzip.compress(CLEAN.encode())[:-9], "cannot be read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cannot be read"),
         (b"PK\x03\x04 cut short", "not a whole xlsx"),
         (bytes(range(256)) * 9, "not (a )?text"),
     ],
