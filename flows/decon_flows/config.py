@@ -51,7 +51,7 @@ def _read(config: str) -> dict[str, Any]:
         base = glob.escape(folder) if glob.has_magic(path) else folder
         return path if is_url(path) else os.path.join(base, os.path.expanduser(path))
 
-    for name in values.keys() & {*PATH_OPTIONS, "fractions", "out"}:
+    for name in values.keys() & {*PATH_OPTIONS, "out"}:
         value = values[name]
         values[name] = beside(value) if isinstance(value, str) else tuple(map(beside, value))
     return values

@@ -46,7 +46,7 @@ def tick(config: str, monitor: Monitor, published: Callable[[Run], None]) -> str
 
 
 def _stamps(options: ServiceOptions) -> dict[str, Stamp]:
-    named = (getattr(options, name) for name in {*PATH_OPTIONS, "fractions"})
+    named = (getattr(options, name) for name in PATH_OPTIONS)
     patterns = [p for value in named if value for p in ([value] if type(value) is str else value)]
     return stamps(expand(patterns))
 

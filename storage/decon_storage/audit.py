@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from decon_storage.estimate import Estimate
 from decon_storage.problems import StoredProblem
-from decon_storage.runs import Run, all_runs, latest_run
+from decon_storage.runs import all_runs, latest_run
 from decon_storage.store import DamagedError, Store, is_sound
 
 
@@ -16,7 +16,7 @@ def damaged_keys(store: Store) -> list[str]:
         damaged += _unsound(store, [f"{run.folder}/plan.json", *run.manifest_keys])
         if is_sound(lambda run: run.plan, run):
             estimates |= dict.fromkeys(run.planned_estimates)
-    latest: Run | None = latest_run(store)
+    latest = latest_run(store)
     if latest and not latest.manifest_keys:
         damaged.append(f"{latest.folder}/manifest")
     for estimate in estimates:

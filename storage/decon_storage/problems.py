@@ -83,7 +83,7 @@ def _shared_arrays(problem: Problem) -> Arrays:
         "samples": problem.samples,
         "per_unit": problem.per_unit,
         "units": problem.units,
-    } | {name: getattr(problem, name, None) for name in _OPTIONAL}
+    } | {name: getattr(problem, name) for name in _OPTIONAL}
     for prefix, part in (("tree", design.anatomy.tree), ("noise", design.noise)):
         if part is not None:
             values |= {f"{prefix}.{f.name}": getattr(part, f.name) for f in fields(part)}
