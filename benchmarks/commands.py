@@ -11,8 +11,8 @@ import decon
 from benchmarks.harness import WORM_DATA, Row, report
 from benchmarks.processes import timed
 from decon_core.methods import METHODS
-from decon_flows.launch import configure_prefect
-from decon_flows.server import prefect_server
+from decon_flows.service.launch import configure_prefect
+from decon_flows.service.server import prefect_server
 
 MANY_GENES = {"mcmc": 32, "informed": 500}  # 2,000 for the others
 PORT = 4277

@@ -8,7 +8,7 @@ import pandas as pd
 
 import decon
 from benchmarks.harness import WORM_DATA, Case, Row, cpu_seconds, report
-from decon_core.scores import correlation
+from decon_core.numerics.scores import correlation
 from decon_core.simulation.faults import noisy
 
 FRACTIONS, NOISE, NOISE_DRAWS, RANDOM_DESIGNS = 15, 0.2, 3, 40

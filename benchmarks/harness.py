@@ -12,11 +12,11 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import decon
-from decon_core.anatomy import Anatomy
-from decon_core.atlas import on_off
+from decon_core.lineage.anatomy import Anatomy
+from decon_core.lineage.sulston import sulston_tree
+from decon_core.measurement.atlas import on_off
 from decon_core.simulation.embryo import Embryo, bare_anatomy, numbered
 from decon_core.simulation.faults import noisy
-from decon_core.sulston import sulston_tree
 from decon_storage.inputs.atlases import read_atlas
 
 WORM_DATA = Path(__file__).resolve().parents[2] / "shared" / "data" / "worm"

@@ -10,13 +10,13 @@ import xarray as xr
 
 import decon
 from benchmarks.harness import WORM_DATA, Row, report, seconds_per_mflop, standard_cases
-from decon_core.anatomy import Anatomy
 from decon_core.arrays import Floats
-from decon_core.scores import auc, correlation, z_scores
+from decon_core.lineage.anatomy import Anatomy
+from decon_core.lineage.sulston import sulston_tree
+from decon_core.numerics.scores import auc, correlation, z_scores
 from decon_core.simulation.embryo import numbered
 from decon_core.simulation.faults import noisy, wrong_entries
 from decon_core.simulation.patterns import Levels, one_lineage
-from decon_core.sulston import sulston_tree
 from decon_storage.inputs.atlases import read_atlas
 
 ON = 2000

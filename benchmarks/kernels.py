@@ -18,7 +18,7 @@ from benchmarks.harness import (
     standard_cases,
     worm_case,
 )
-from decon_core.correlated import correlation_factors
+from decon_core.numerics.correlated import correlation_factors
 
 GENES = 2000
 METHODS = ("pinv", "constrained", "constrained-cov", "ep")

@@ -19,11 +19,11 @@ from threadpoolctl import threadpool_limits
 
 import decon
 from benchmarks.harness import Case, Row, report, simulated_case, standard_cases
-from decon_core.anatomy import Anatomy
+from decon_core.lineage.anatomy import Anatomy
+from decon_core.lineage.sulston import sulston_tree
 from decon_core.methods.base import Status
 from decon_core.simulation.embryo import numbered
 from decon_core.simulation.patterns import Levels, one_lineage
-from decon_core.sulston import sulston_tree
 
 _GENOME = 20_000
 _HOPSY_THINNING = 5_000  # steps between stored draws, well under the autocorrelation time

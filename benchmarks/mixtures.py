@@ -16,8 +16,8 @@ from decon_core.mixtures.cell_types import find_types
 from decon_core.mixtures.evaluation import simulate_mixtures
 from decon_core.mixtures.reference import Reference
 from decon_core.mixtures.signatures import Multiplicative, least_squares
+from decon_storage.inputs.mixtures.qpcr import read_ct
 from decon_storage.inputs.sources import Source
-from decon_storage.mixtures.qpcr import read_ct
 
 DATA = WORM_DATA.parent
 SLIDES = {"proportions": "qp", "signatures": "least-squares"}

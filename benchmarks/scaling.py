@@ -10,13 +10,13 @@ from pathlib import Path
 import decon
 from benchmarks.harness import Row, report
 from benchmarks.processes import Cost, timed
-from decon_flows.clusters import connected
-from decon_flows.jobs import Job, Outcome, run_jobs
-from decon_flows.monitor import Monitor
+from decon_flows.execution.clusters import connected
+from decon_flows.execution.jobs import Job, Outcome, run_jobs
+from decon_flows.execution.monitor import Monitor
+from decon_flows.execution.work import workbench
 from decon_flows.options import ClusterOptions
-from decon_flows.work import workbench
-from decon_storage.runs import find_run
-from decon_storage.store import Store
+from decon_storage.store.folder import Store
+from decon_storage.store.runs import find_run
 
 GENOME = 20_000
 

@@ -1,6 +1,6 @@
 """The flows that are deployed. Their only parameter is the path of a `decon.toml`."""
 
-from decon_flows.launch import configure_prefect
+from decon_flows.service.launch import configure_prefect
 
 # ruff: noqa: E402
 configure_prefect()  # before Prefect is imported
@@ -14,14 +14,14 @@ from prefect.states import Completed, Failed
 
 import decon
 from decon_core.errors import InputError, RunError
-from decon_flows.artifact import run_markdown
-from decon_flows.config import load_options
-from decon_flows.monitor import Monitor
-from decon_flows.pipeline import execute
-from decon_flows.prefect_flow import PrefectMonitor
-from decon_flows.read import read
-from decon_flows.watch import tick
-from decon_storage.runs import Run
+from decon_flows.execution.monitor import Monitor
+from decon_flows.fractions.pipeline import execute
+from decon_flows.fractions.read import read
+from decon_flows.service.artifact import run_markdown
+from decon_flows.service.config import load_options
+from decon_flows.service.prefect_flow import PrefectMonitor
+from decon_flows.service.watch import tick
+from decon_storage.store.runs import Run
 
 
 @flow(name="decon-watch", persist_result=False)

@@ -8,7 +8,7 @@ import json
 import sys
 from pathlib import Path
 
-from decon_flows.launch import configure_prefect
+from decon_flows.service.launch import configure_prefect
 
 
 def create_work_pool(name: str, template: str | None = None) -> None:

@@ -9,13 +9,13 @@ from threadpoolctl import threadpool_limits
 
 from decon.api.arguments import Location, Table
 from decon_core.methods import DEFAULT_METHOD
-from decon_core.solver import Solver
+from decon_core.methods.solver import Solver
+from decon_flows.fractions.read import read
 from decon_flows.options import ProblemOptions, with_tables
-from decon_flows.read import read
-from decon_storage.datasets import in_memory, stacked
-from decon_storage.layout import OBSERVED, layout_of
-from decon_storage.provenance import provenance
-from decon_storage.runs import chosen_condition
+from decon_storage.results.datasets import in_memory, stacked
+from decon_storage.store.layout import OBSERVED, layout_of
+from decon_storage.store.provenance import provenance
+from decon_storage.store.runs import chosen_condition
 
 logger = logging.getLogger("decon")
 

@@ -11,10 +11,10 @@ from decon.api.arguments import Location
 from decon.api.open_result import open_result
 from decon.api.run import run
 from decon.api.simulate import simulate
-from decon_core import scores
 from decon_core.arrays import Floats
-from decon_flows.monitor import Monitor
-from decon_storage.simulated import CONFIG, TRUTH
+from decon_core.numerics import scores
+from decon_flows.execution.monitor import Monitor
+from decon_storage.exports.simulated import CONFIG, TRUTH
 
 GENES, FRACTIONS, NOISE = 100, 30, 0.2
 _METHODS = ("informed", "ep", "constrained-cov", "constrained", "pinv")

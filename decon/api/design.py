@@ -5,10 +5,10 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from decon.api.arguments import Table
-from decon_flows.monitor import Monitor
-from decon_flows.planning import design as flow
-from decon_flows.planning.material import options_and_sources
-from decon_flows.planning.options import DesignOptions
+from decon.planning import design as flow
+from decon.planning.options import DesignOptions
+from decon_flows.evaluate.design_inputs import options_and_sources
+from decon_flows.execution.monitor import Monitor
 
 
 def design(

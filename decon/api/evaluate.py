@@ -6,19 +6,19 @@ from typing import Any
 from pandas import DataFrame
 
 from decon.api.arguments import Location
-from decon.figures.study import study_figures
-from decon.figures.style import FORMATS, rendered
-from decon_flows.evaluate.claims import claims
+from decon.study.claims import claims
+from decon.study.figures import study_figures
+from decon.study.tables import tables
+from decon.views.figures.style import FORMATS, rendered
+from decon_flows.evaluate.design_inputs import options_and_sources
 from decon_flows.evaluate.options import EvaluateOptions
 from decon_flows.evaluate.plan import plan
-from decon_flows.evaluate.tables import tables
 from decon_flows.evaluate.work import execute
-from decon_flows.launch import launch
-from decon_flows.monitor import Monitor
-from decon_flows.planning.material import options_and_sources
-from decon_storage.markdown import markdown_table
-from decon_storage.spreadsheets import csv_bytes
-from decon_storage.store import Store
+from decon_flows.execution.monitor import Monitor
+from decon_flows.service.launch import launch
+from decon_storage.exports.markdown import markdown_table
+from decon_storage.exports.spreadsheets import csv_bytes
+from decon_storage.store.folder import Store
 
 
 def evaluate(

@@ -5,22 +5,22 @@ from typing import Any
 import numpy as np
 
 from decon.api.arguments import Location
-from decon.view_options import ExportOptions
+from decon.views.options import ExportOptions
+from decon_core.analysis.regions import wholly_within
 from decon_core.arrays import Ints
 from decon_core.errors import InputError
-from decon_core.names import cells_named
-from decon_core.regions import wholly_within
+from decon_core.lineage.names import cells_named
 from decon_flows.options import validated
 from decon_storage.exports.h5ad import write_h5ad
+from decon_storage.exports.outputs import format_of, staged
 from decon_storage.exports.selection import Selection
 from decon_storage.exports.tables import TABLE_FORMATS, long_parts, wide_parts, write_parts
 from decon_storage.exports.workbooks import write_workbook
 from decon_storage.inputs.rows import read_rows
 from decon_storage.inputs.sources import Source
-from decon_storage.outputs import format_of, staged
-from decon_storage.results import Result
-from decon_storage.runs import find_run
-from decon_storage.store import Store
+from decon_storage.results.published import Result
+from decon_storage.store.folder import Store
+from decon_storage.store.runs import find_run
 
 _LIST_HEADINGS = {"gene", "genes", "id", "name", "gene_id", "gene_name"}
 

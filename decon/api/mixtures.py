@@ -9,15 +9,15 @@ import pandas as pd
 
 from decon.api.arguments import Table
 from decon_core.errors import InputError
-from decon_flows.clusters import check_cluster
-from decon_flows.launch import launch
+from decon_flows.execution.clusters import check_cluster
+from decon_flows.execution.monitor import Monitor
 from decon_flows.mixtures.options import MixtureOptions
 from decon_flows.mixtures.result import MixtureResult
 from decon_flows.mixtures.steps import execute
-from decon_flows.monitor import Monitor
 from decon_flows.options import validated
-from decon_storage.mixtures.reading import read_inputs
-from decon_storage.mixtures.tables import check_inputs_survive
+from decon_flows.service.launch import launch
+from decon_storage.exports.mixture_files import check_inputs_survive
+from decon_storage.inputs.mixtures.reading import read_inputs
 
 
 def mixtures(
@@ -66,7 +66,7 @@ def _readable(table: Any) -> Any:
 def _figures(result: MixtureResult) -> dict[str, bytes]:
     if not result.trials:
         return {}
-    from decon.figures.mixtures import evaluation_figure
-    from decon.figures.style import rendered
+    from decon.views.figures.mixtures import evaluation_figure
+    from decon.views.figures.style import rendered
 
     return {"evaluation.png": rendered(evaluation_figure(result), "png")}

@@ -3,9 +3,9 @@
 import xarray as xr
 
 from decon.api.arguments import Location
-from decon_storage.datasets import open_run
-from decon_storage.runs import find_run
-from decon_storage.store import Store
+from decon_storage.results.datasets import open_run
+from decon_storage.store.folder import Store
+from decon_storage.store.runs import find_run
 
 
 def open_result(

@@ -6,22 +6,22 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from decon.api.arguments import Location
-from decon.figures.intervals import cells_figure, lineages_figure, tissues_figure
-from decon.figures.patterns import Pattern, Scene, measured_pattern
-from decon.figures.resolution import resolution_figure
-from decon.figures.style import FORMATS, save
-from decon.figures.tree import tree_figure
-from decon.view_options import PlotOptions
-from decon_core.anatomy import Anatomy
+from decon.views.figures.intervals import cells_figure, lineages_figure, tissues_figure
+from decon.views.figures.patterns import Pattern, Scene, measured_pattern
+from decon.views.figures.resolution import resolution_figure
+from decon.views.figures.style import FORMATS, save
+from decon.views.figures.tree import tree_figure
+from decon.views.options import PlotOptions
+from decon_core.analysis.regions import LEVELS
 from decon_core.errors import InputError
-from decon_core.names import lineage_names
-from decon_core.regions import LEVELS
-from decon_core.tree_layout import is_timed
+from decon_core.lineage.anatomy import Anatomy
+from decon_core.lineage.layout import is_timed
+from decon_core.lineage.names import lineage_names
 from decon_flows.options import validated
-from decon_storage.outputs import format_of
-from decon_storage.results import Result
-from decon_storage.runs import find_run
-from decon_storage.store import Store
+from decon_storage.exports.outputs import format_of
+from decon_storage.results.published import Result
+from decon_storage.store.folder import Store
+from decon_storage.store.runs import find_run
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -66,7 +66,7 @@ def plot(
     row = first.gene_index.one(gene)
     patterns = [_pattern(result, row) for result in shown]
     if measured is not None:
-        from decon_storage.measured import read_measured  # pandas is slow to import
+        from decon_storage.inputs.measured import read_measured  # pandas is slow to import
 
         values = read_measured(measured, [first.genes[row], first.gene_names[row]], anatomy.cells)
         match = patterns[0].levels["cell"].mean if first.units else None

@@ -1,9 +1,9 @@
 """`decon.remove`: free the space of a run."""
 
 from decon.api.arguments import Location
-from decon_storage.removal import remove_run
-from decon_storage.runs import find_run
-from decon_storage.store import Store
+from decon_storage.store.folder import Store
+from decon_storage.store.removal import remove_run
+from decon_storage.store.runs import find_run
 
 
 def remove(out: Location, *, run: int | str) -> None:

@@ -3,14 +3,14 @@
 from typing import Any
 
 from decon.api.arguments import Location
-from decon.html_report.fractions import fractions_content
-from decon.html_report.mixtures import mixtures_content
-from decon.html_report.page import write_page
-from decon.view_options import ReportOptions
+from decon.views.options import ReportOptions
+from decon.views.report.fractions import fractions_content
+from decon.views.report.mixtures import mixtures_content
+from decon.views.report.page import write_page
 from decon_flows.options import validated
-from decon_storage.outputs import format_of
-from decon_storage.runs import find_run
-from decon_storage.store import Store
+from decon_storage.exports.outputs import format_of
+from decon_storage.store.folder import Store
+from decon_storage.store.runs import find_run
 
 
 def report(results: Location, /, **options: Any) -> str:

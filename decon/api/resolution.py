@@ -5,14 +5,14 @@ from typing import Any
 from pandas import DataFrame
 
 from decon.api.arguments import Table
+from decon.planning.options import ResolutionOptions
+from decon_core.analysis.resolution import resolution_matrix
 from decon_core.errors import InputError, suggestion
-from decon_core.resolution import resolution_matrix
-from decon_flows.planning.material import options_and_sources, read_expression
-from decon_flows.planning.options import ResolutionOptions
+from decon_flows.evaluate.design_inputs import options_and_sources, read_expression
+from decon_storage.exports.simulated import check_matrix_target, write_matrix
 from decon_storage.inputs.names import positions
 from decon_storage.inputs.sort_matrices import read_sort_matrix
 from decon_storage.limits import Limit
-from decon_storage.simulated import check_matrix_target, write_matrix
 
 _CELLS = Limit(8_000, "cells in a resolution matrix", "Give one sublineage, or merge cells.")
 

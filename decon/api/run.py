@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any
 
 from decon.api.arguments import Location
-from decon_flows.config import load_options
-from decon_flows.launch import launch
-from decon_flows.monitor import Monitor
-from decon_flows.pipeline import execute
-from decon_flows.read import read
-from decon_storage.runs import Run
+from decon_flows.execution.monitor import Monitor
+from decon_flows.fractions.pipeline import execute
+from decon_flows.fractions.read import read
+from decon_flows.service.config import load_options
+from decon_flows.service.launch import launch
+from decon_storage.store.runs import Run
 
 
 def run(

@@ -4,8 +4,8 @@ import os
 
 from decon.api.arguments import Location
 from decon_core.errors import InputError
-from decon_flows.config import load_options
-from decon_flows.monitor import Monitor
+from decon_flows.execution.monitor import Monitor
+from decon_flows.service.config import load_options
 from decon_storage.files import is_url, shown
 
 
@@ -21,7 +21,7 @@ def serve(config: Location, *, monitor: Monitor | None = None) -> None:
     options = load_options(config)
 
     from decon.deployments import on_demand, watch
-    from decon_flows.service import serve_flows
+    from decon_flows.service.serving import serve_flows
 
     location = config if is_url(config) else os.path.abspath(config)
     serve_flows(watch, on_demand, location, options, monitor or Monitor())

@@ -3,10 +3,10 @@
 from typing import Any
 
 from decon.api.arguments import Location
-from decon_flows.monitor import Monitor
-from decon_flows.planning import simulate as flow
-from decon_flows.planning.material import options_and_sources
-from decon_flows.planning.options import SimulateOptions
+from decon.planning import simulate as flow
+from decon.planning.options import SimulateOptions
+from decon_flows.evaluate.design_inputs import options_and_sources
+from decon_flows.execution.monitor import Monitor
 
 
 def simulate(out: Location, *, monitor: Monitor | None = None, **options: Any) -> str:

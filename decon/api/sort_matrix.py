@@ -12,10 +12,11 @@ from pandas import DataFrame, Index
 from decon.api.arguments import Location
 from decon_core.arrays import Floats
 from decon_core.errors import InputError, listed
-from decon_core.gates import Gate
-from decon_core.measurement import with_purity
-from decon_core.sulston import sulston_tree
+from decon_core.lineage.sulston import sulston_tree
+from decon_core.measurement.gates import Gate
+from decon_core.measurement.sorting import with_purity
 from decon_flows.options import with_tables
+from decon_storage.exports.outputs import format_of
 from decon_storage.exports.tables import TABLE_FORMATS, write_table
 from decon_storage.files import expand, shown
 from decon_storage.inputs.atlases import Atlas, atlas_of, read_atlas
@@ -25,7 +26,6 @@ from decon_storage.inputs.options import SortMatrixOptions
 from decon_storage.inputs.plans import SortPlan, SourceOf, gated_plan
 from decon_storage.inputs.sheets import Sheet, gate_among, read_sheet
 from decon_storage.inputs.sources import Source, named_sources
-from decon_storage.outputs import format_of
 
 logger = logging.getLogger("decon")
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from decon.api.arguments import Location
-from decon_storage.estimate import Estimate, status_counts
-from decon_storage.runs import Run, all_runs, find_run, latest_run
-from decon_storage.store import Document, Store
+from decon_storage.store.estimate import Estimate, status_counts
+from decon_storage.store.folder import Document, Store
+from decon_storage.store.runs import Run, all_runs, find_run, latest_run
 
 _RECENT_CHUNKS = 50
 _PAUSE_FACTOR = 3  # a gap this many times the longest chunk means that the run was stopped

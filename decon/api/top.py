@@ -6,17 +6,17 @@ import numpy as np
 from pandas import DataFrame
 
 from decon.api.arguments import Location
-from decon.rankings import Question, unresolved_groups
-from decon.view_options import TopOptions
-from decon_core.enrichment import Z95
+from decon.views.options import TopOptions
+from decon.views.rankings import Question, unresolved_groups
+from decon_core.analysis.enrichment import Z95
 from decon_core.errors import InputError
-from decon_core.names import cells_named
+from decon_core.lineage.names import cells_named
 from decon_flows.options import validated
+from decon_storage.exports.outputs import format_of
 from decon_storage.exports.tables import TABLE_FORMATS, write_table
-from decon_storage.outputs import format_of
-from decon_storage.results import Result
-from decon_storage.runs import find_run
-from decon_storage.store import Store
+from decon_storage.results.published import Result
+from decon_storage.store.folder import Store
+from decon_storage.store.runs import find_run
 
 
 def top(results: Location, /, **options: Any) -> DataFrame:

@@ -1,8 +1,8 @@
 """`decon.verify`: check a store against its checksums."""
 
 from decon.api.arguments import Location
-from decon_storage.audit import damaged_keys
-from decon_storage.store import Store
+from decon_storage.store.audit import damaged_keys
+from decon_storage.store.folder import Store
 
 
 def verify(out: Location) -> list[str]:

@@ -2,7 +2,7 @@
 
 import shlex
 
-from decon.terminal import TerminalMonitor, print_table
+from decon.views.terminal import TerminalMonitor, print_table
 
 
 def command(*, out: str = "demo-results", prefect: bool = False, seed: int = 0) -> None:

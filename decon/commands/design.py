@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import decon
 from decon.commands.flags import FLAGS, given
-from decon.terminal import TerminalMonitor, print_table
-from decon_flows.planning.options import DesignOptions
+from decon.planning.options import DesignOptions
+from decon.views.terminal import TerminalMonitor, print_table
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import decon
 from decon.commands.flags import FLAGS, given
-from decon.terminal import TerminalMonitor, print_table
+from decon.views.terminal import TerminalMonitor, print_table
 from decon_flows.evaluate.options import EvaluateOptions
-from decon_storage.markdown import markdown_table
+from decon_storage.exports.markdown import markdown_table
 
 
 def command(*, options: Annotated[EvaluateOptions, FLAGS]) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import decon
 from decon.commands.flags import FLAGS, given
-from decon.view_options import ExportOptions
+from decon.views.options import ExportOptions
 
 
 def command(results: str, /, *, options: Annotated[ExportOptions, FLAGS]) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import decon
 from decon.commands.flags import FLAGS, given
-from decon.terminal import TerminalMonitor, print_table
+from decon.views.terminal import TerminalMonitor, print_table
 from decon_core.errors import InputError
 from decon_flows.mixtures.options import MixtureOptions
 

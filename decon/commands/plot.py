@@ -5,7 +5,7 @@ from typing import Annotated
 
 import decon
 from decon.commands.flags import FLAGS, given
-from decon.view_options import PlotOptions
+from decon.views.options import PlotOptions
 
 _LONGEST_NAME = 100
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import decon
 from decon.commands.flags import FLAGS, given
-from decon.view_options import ReportOptions
+from decon.views.options import ReportOptions
 
 
 def command(results: str, /, *, options: Annotated[ReportOptions | None, FLAGS] = None) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import decon
 from decon.commands.flags import FLAGS, given
-from decon_flows.planning.options import ResolutionOptions
+from decon.planning.options import ResolutionOptions
 
 
 class _Flags(ResolutionOptions):

@@ -6,7 +6,7 @@ from cyclopts import Parameter
 
 import decon
 from decon.commands.flags import FLAGS, given
-from decon.terminal import TerminalMonitor
+from decon.views.terminal import TerminalMonitor
 from decon_flows.options import RunOptions
 
 
@@ -30,7 +30,7 @@ def command(
     config
         A decon.toml with these options as keys. Flags override it.
     """
-    from decon.summaries import print_outcome
+    from decon.views.summaries import print_outcome
 
     with TerminalMonitor() as monitor:
         run = decon.run(fractions, config=config, monitor=monitor, **given(options))

@@ -1,7 +1,7 @@
 """`decon serve`."""
 
 import decon
-from decon.terminal import TerminalMonitor
+from decon.views.terminal import TerminalMonitor
 
 
 def command(*, config: str) -> None:

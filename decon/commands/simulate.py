@@ -5,8 +5,8 @@ from typing import Annotated
 
 import decon
 from decon.commands.flags import FLAGS, given
-from decon.terminal import TerminalMonitor
-from decon_flows.planning.options import SimulateOptions
+from decon.planning.options import SimulateOptions
+from decon.views.terminal import TerminalMonitor
 
 
 def command(*, options: Annotated[SimulateOptions, FLAGS]) -> None:

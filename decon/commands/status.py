@@ -1,7 +1,7 @@
 """`decon status`."""
 
 import decon
-from decon.terminal import duration, print_table
+from decon.views.terminal import duration, print_table
 
 
 def command(out: str, /, *, run: str | None = None) -> None:
@@ -14,7 +14,7 @@ def command(out: str, /, *, run: str | None = None) -> None:
     run
         The run whose progress to show; by default the last planned.
     """
-    from decon.summaries import STATUS_HEADER
+    from decon.views.summaries import STATUS_HEADER
 
     found = decon.status(out, run)
     if not found.runs:

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import decon
 from decon.commands.flags import FLAGS, given
-from decon.terminal import formatted, print_table
-from decon.view_options import TopOptions
+from decon.views.options import TopOptions
+from decon.views.terminal import formatted, print_table
 from decon_core.errors import listed
 
 if TYPE_CHECKING:

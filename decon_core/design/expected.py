@@ -11,8 +11,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from decon_core.arrays import Floats, Ints
-from decon_core.gates import Gate
-from decon_core.scores import standardised
+from decon_core.measurement.gates import Gate
+from decon_core.numerics.scores import standardised
 from decon_core.simulation.faults import noisy
 from decon_core.simulation.streams import stream
 

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from decon_core.arrays import Floats
-from decon_core.gates import Gate
+from decon_core.measurement.gates import Gate
 
 _ANCHORS = 3  # the best reporters of a step, each then tried with every second colour
 _SMALLEST_TWO_COLOUR = 0.01  # of the cells: a rarer gate would hold mostly mis-sorted ones

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from decon_core.anatomy import Anatomy
 from decon_core.arrays import Bools, Floats, Ints
-from decon_core.informed.prior import Prior, atlas_profiles
+from decon_core.lineage.anatomy import Anatomy
+from decon_core.methods.informed.prior import Prior, atlas_profiles
 from decon_core.simulation.patterns import one_lineage, symmetric_pairs
 from decon_core.simulation.streams import stream
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from decon_core.anatomy import Anatomy
 from decon_core.arrays import Floats
-from decon_core.gates import Gate
-from decon_core.scores import centred
+from decon_core.lineage.anatomy import Anatomy
+from decon_core.measurement.gates import Gate
+from decon_core.numerics.scores import centred
 from decon_core.simulation.patterns import Levels, large_lineages, members
 from decon_core.simulation.streams import stream
 

@@ -12,9 +12,9 @@ METHODS = {
     "pinv": "decon_core.methods.pinv:Pseudoinverse",
     "constrained": "decon_core.methods.constrained:Constrained",
     "constrained-cov": "decon_core.methods.constrained_cov:ConstrainedCovariance",
-    "ep": "decon_core.methods.ep:ExpectationPropagation",
-    "mcmc": "decon_core.methods.mcmc:Sampler",
-    "informed": "decon_core.methods.informed:Informed",
+    "ep": "decon_core.methods.ep.method:ExpectationPropagation",
+    "mcmc": "decon_core.methods.mcmc.method:Sampler",
+    "informed": "decon_core.methods.informed.method:Informed",
 }
 DEFAULT_METHOD = "informed"
 

@@ -1,7 +1,7 @@
 """The constrained pseudoinverse of Burdick and Murray 2013."""
 
-from decon_core.feasible import Feasible
 from decon_core.methods.base import Block, Method, Solution
+from decon_core.methods.feasible import Feasible
 
 
 class Constrained(Method):

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from decon_core.arrays import Arrays, Floats
-from decon_core.correlated import SHRINKAGE, CorrelatedProjector, correlation_factors
-from decon_core.distinct import Distinct
 from decon_core.errors import InputError
-from decon_core.feasible import Feasible
 from decon_core.methods.base import Block, Method, Solution, Status
+from decon_core.methods.feasible import Feasible
+from decon_core.methods.shrinkage import FlatPrior, Shrunk
+from decon_core.numerics.correlated import SHRINKAGE, CorrelatedProjector, correlation_factors
+from decon_core.numerics.distinct import Distinct
 from decon_core.problem import Problem
-from decon_core.shrinkage import FlatPrior, Shrunk
 
 _NEGLIGIBLE_ERROR = 3e-3  # relative, of the data
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from decon_core.arrays import Floats, Ints
-from decon_core.linalg import RowProducts
 from decon_core.mixtures.nonnegative import nonnegative
 from decon_core.mixtures.reference import Reference
+from decon_core.numerics.linalg import RowProducts
 
 MARKERS_PER_TYPE = 100
 GENE_ERROR = 0.3  # coefficient of variation of one gene in one mixture

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from decon_core.accelerate import kernel
 from decon_core.arrays import Floats, Ints
+from decon_core.numerics.accelerate import kernel
 
 _DEPENDENT = 1e-13  # a column with less than this share of its own is left at 0
 _GRADIENT = 1e-13  # of the terms that a gradient is the difference of

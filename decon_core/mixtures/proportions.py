@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from decon_core.arrays import Bools, Floats, Ints
-from decon_core.linalg import RowProducts
 from decon_core.mixtures.model import Measured, Model
 from decon_core.mixtures.nonnegative import nonnegative
 from decon_core.mixtures.platforms import GeneFactors, shortfall
 from decon_core.mixtures.reference import Reference, batches
+from decon_core.numerics.linalg import RowProducts
 
 _Z95 = 1.96
 _MOST_UNEXPLAINED = 0.03

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from decon_core.anatomy import Anatomy
 from decon_core.arrays import Bools, Floats, Ints
-from decon_core.correlated import correlation_factors
 from decon_core.errors import InputError
+from decon_core.lineage.anatomy import Anatomy
+from decon_core.numerics.correlated import correlation_factors
 from decon_core.simulation.embryo import numbered
 from decon_core.simulation.patterns import (
     FEWEST_CELLS,

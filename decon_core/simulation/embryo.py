@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from decon_core.anatomy import Anatomy
 from decon_core.arrays import Floats
+from decon_core.lineage.anatomy import Anatomy
+from decon_core.lineage.tree import Node, Tree
 from decon_core.simulation.streams import stream
-from decon_core.tree import Node, Tree
 
 BLOCK = 256  # genes drawn from one random stream
 _PROGRAMMES = 120

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from decon_core.anatomy import Anatomy
 from decon_core.arrays import Bools, Floats, Ints
+from decon_core.lineage.anatomy import Anatomy
 
 
 def wrong_entries(

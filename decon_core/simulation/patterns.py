@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from decon_core.anatomy import Anatomy
 from decon_core.arrays import Bools, Floats, Ints
+from decon_core.lineage.anatomy import Anatomy
 
 FEWEST_CELLS = 5  # in a lineage that makes a pattern
 

@@ -5,11 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from decon_core.anatomy import Anatomy
 from decon_core.arrays import Bools, Floats, Ints
-from decon_core.measurement import with_purity
-from decon_core.noise import Noise
-from decon_core.problem import Design, Problem
+from decon_core.lineage.anatomy import Anatomy
+from decon_core.measurement.sorting import with_purity
+from decon_core.problem import Design, Noise, Problem
 from decon_core.simulation import faults
 from decon_core.simulation.datasets import Genes, correlation_based, imaged, lineage_based
 from decon_core.simulation.patterns import Levels

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from decon_core import scores
 from decon_core.arrays import Arrays, Floats, Ints
 from decon_core.methods.base import Status
-from decon_core.solver import Solver
+from decon_core.methods.solver import Solver
+from decon_core.numerics import scores
 from decon_core.study.bench import Bench
 from decon_core.study.cases import CHAIN_LENGTH, Case
 

@@ -14,6 +14,35 @@ from decon_storage.inputs.options import InputOptions, several
 Chosen = TypeVar("Chosen", bound=Options)
 
 
+def _several(value: Any) -> Any:
+    """One value, several, or several with commas between them."""
+    given = value if isinstance(value, list | tuple) else [value]
+    pieces = (item.split(",") if isinstance(item, str) else [item] for item in given)
+    return tuple(
+        p.strip() if isinstance(p, str) else p for piece in pieces for p in piece if p != ""
+    )
+
+
+SEVERAL = BeforeValidator(_several)
+
+
+class AtlasOptions(Options):
+    atlas: str | None = None
+    """Imaged intensities, cells by reporters; blank where a cell was not traced."""
+
+    lineage: str | None = None
+    """Table (cell, parent) or Newick file, or none. Worm cell names get the built-in lineage."""
+
+    threshold: float = Field(default=2000, gt=0)
+    """Intensity at which a cell is as likely on as off."""
+
+    thresholds: str | None = None
+    """Table of reporters with thresholds of their own."""
+
+    seed: int = Field(default=0, ge=0)
+    """Seed of every random choice."""
+
+
 class ClusterOptions(Options):
     workers: int | None = Field(default=None, ge=1)
     """Worker processes; by default one for each core. On Slurm and others, the most at once."""

@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from decon_flows.launch import PREFECT_ENVIRONMENT
+from decon_flows.service.launch import PREFECT_ENVIRONMENT
 from tests.support.lab import Lab, eventually
 from tests.support.servers import PASSWORD, Prefect, answers, free_port, running
 

@@ -51,7 +51,7 @@ def test_inputs_and_results_on_s3(s3, lab, tmp_path):
 
 def test_the_first_claim_wins_on_s3(s3):
     script = (
-        "from decon_storage.store import Store; store = Store.create('s3://lab/claims');"
+        "from decon_storage.store.folder import Store; store = Store.create('s3://lab/claims');"
         "store.write('a', b'1', replace=False); store.write('a', b'2', replace=False);"
         "print(store.read('a'))"
     )

@@ -11,7 +11,7 @@ import pandas as pd
 import psutil
 
 import decon
-from decon_core.sulston import sulston_tree
+from decon_core.lineage.sulston import sulston_tree
 
 
 @dataclass

@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from decon_flows.options import ClusterOptions
-from decon_flows.planning.options import SEVERAL, AtlasOptions
+from decon_flows.options import SEVERAL, AtlasOptions, ClusterOptions
 from decon_storage.inputs.options import ANY_CASE
 
 Count = Annotated[int, Field(ge=1, le=999)]

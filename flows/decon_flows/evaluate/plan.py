@@ -12,12 +12,12 @@ from decon_core.simulation.datasets import LINEAGE_PATTERNS
 from decon_core.study.bench import Bench
 from decon_core.study.cases import CHAIN_LENGTH, FAULTS, NO_FAULT, Case, Grid
 from decon_core.study.trial import Trial, parts
-from decon_flows.clusters import check_cluster
+from decon_flows.evaluate.design_inputs import read_expression, read_material
 from decon_flows.evaluate.options import EvaluateOptions
-from decon_flows.planning.material import read_expression, read_material
+from decon_flows.execution.clusters import check_cluster
 from decon_storage.inputs.names import positions
 from decon_storage.inputs.plans import SourceOf
-from decon_storage.store import Store
+from decon_storage.store.folder import Store
 
 DATASETS = ("measured", "given", "correlated", *LINEAGE_PATTERNS)
 _FRACTIONS, _USUAL_FRACTIONS = (10, 20, 30, 50, 75, 100), 30

@@ -9,12 +9,12 @@ import pandas as pd
 
 from decon_core.arrays import Arrays, Floats
 from decon_core.methods.base import Status
-from decon_core.scores import Z_LIMIT, z_scores
+from decon_core.numerics.scores import Z_LIMIT, z_scores
 from decon_core.study.bench import Bench
 from decon_core.study.cases import NO_FAULT, Case, Grid
 from decon_core.study.trial import DETAILS
 from decon_flows.evaluate.plan import Plan
-from decon_storage.study import StoredStudy
+from decon_storage.store.study import StoredStudy
 
 LARGE_LINEAGE = 50  # cells
 

@@ -5,14 +5,14 @@ from functools import lru_cache, partial
 
 from decon_core.study.bench import Bench
 from decon_core.study.trial import Trial, run_trial
-from decon_flows.clusters import connected
 from decon_flows.evaluate.options import EvaluateOptions
 from decon_flows.evaluate.plan import Plan
 from decon_flows.evaluate.results import Results, gather
-from decon_flows.jobs import Job, Outcome, run_jobs
-from decon_flows.monitor import Monitor
-from decon_storage.store import Store
-from decon_storage.study import StoredStudy
+from decon_flows.execution.clusters import connected
+from decon_flows.execution.jobs import Job, Outcome, run_jobs
+from decon_flows.execution.monitor import Monitor
+from decon_storage.store.folder import Store
+from decon_storage.store.study import StoredStudy
 
 # Up to this many genes, the work is done before worker processes could start.
 _SMALL_GENES = 500

@@ -11,9 +11,9 @@ from decon_core.mixtures.cell_types import EMPTY, OUTLIER, UNLABELLED, find_type
 from decon_core.mixtures.cells import DISTINCT, SLIDES_CORRELATION
 from decon_core.mixtures.reference import Reference
 from decon_flows.mixtures.options import MixtureOptions
+from decon_storage.inputs.mixtures.options import SEQUENCED
+from decon_storage.inputs.mixtures.reading import Expression, Inputs
 from decon_storage.inputs.names import positions
-from decon_storage.mixtures.options import SEQUENCED
-from decon_storage.mixtures.reading import Expression, Inputs
 
 _REASONS = {UNLABELLED: "no label", EMPTY: "no expression", OUTLIER: "outlier"}
 _FEW_CELLS = 3

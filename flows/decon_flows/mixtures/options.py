@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from decon_flows.options import ClusterOptions
+from decon_storage.inputs.mixtures.options import ReadingOptions
 from decon_storage.inputs.options import ANY_CASE
-from decon_storage.mixtures.options import ReadingOptions
 
 
 def _as_pairs(value: Any) -> Any:

@@ -11,9 +11,9 @@ from decon_core.mixtures.proportions import Proportions, estimate_proportions, p
 from decon_core.mixtures.solvability import WEAK_GAIN, Solvability
 from decon_flows.mixtures.cell_types import Typed
 from decon_flows.mixtures.options import MixtureOptions
+from decon_storage.inputs.mixtures.options import SEQUENCED
+from decon_storage.inputs.mixtures.panels import Panel
 from decon_storage.inputs.names import positions
-from decon_storage.mixtures.options import SEQUENCED
-from decon_storage.mixtures.panels import Panel
 
 _FAMILIES = {"ct": "qPCR", "linear": "array", "log2": "array"}
 _CONTENT_ERROR = 0.1  # assumed of a type's RNA content, which only counts show

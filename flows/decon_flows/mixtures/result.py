@@ -10,9 +10,9 @@ from decon_core.mixtures.evaluation import Trial
 from decon_flows.mixtures.cell_types import Typed
 from decon_flows.mixtures.options import MixtureOptions
 from decon_flows.mixtures.proportions import Mixed
-from decon_storage.runs import Run
-from decon_storage.spreadsheets import csv_bytes
-from decon_storage.store import Document
+from decon_storage.exports.spreadsheets import csv_bytes
+from decon_storage.store.folder import Document
+from decon_storage.store.runs import Run
 
 _SETTINGS = {
     "units",

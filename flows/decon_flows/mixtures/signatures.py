@@ -9,19 +9,19 @@ import numpy as np
 from decon_core.arrays import Arrays, Floats
 from decon_core.methods.base import Status
 from decon_core.mixtures.signatures import VARIABLES, VERSION, Multiplicative, least_squares
-from decon_flows.clusters import connected
-from decon_flows.jobs import Outcome, run_jobs
+from decon_flows.execution.backlog import Backlog
+from decon_flows.execution.clusters import connected
+from decon_flows.execution.jobs import Outcome, run_jobs
+from decon_flows.execution.monitor import Monitor
+from decon_flows.execution.work import chunk_jobs
 from decon_flows.mixtures.options import MixtureOptions
 from decon_flows.mixtures.proportions import Mixed
-from decon_flows.monitor import Monitor
-from decon_flows.pipeline import Backlog
-from decon_flows.work import chunk_jobs
-from decon_storage.estimate import Estimate
-from decon_storage.layout import Layout, labels
-from decon_storage.mixtures.options import SEQUENCED
-from decon_storage.provenance import provenance
-from decon_storage.runs import Run, plan_run
-from decon_storage.store import Document, Store, digest
+from decon_storage.inputs.mixtures.options import SEQUENCED
+from decon_storage.store.estimate import Estimate
+from decon_storage.store.folder import Document, Store, digest
+from decon_storage.store.layout import Layout, labels
+from decon_storage.store.provenance import provenance
+from decon_storage.store.runs import Run, plan_run
 
 _CHUNK_SIZE = 2048
 _SMALL_MEASUREMENTS = 10_000_000  # are solved before worker processes could start

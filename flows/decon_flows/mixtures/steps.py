@@ -6,16 +6,16 @@ from functools import partial
 from threadpoolctl import threadpool_limits
 
 from decon_core.mixtures.evaluation import evaluate
+from decon_flows.execution.monitor import Monitor
 from decon_flows.mixtures import signatures
 from decon_flows.mixtures.cell_types import type_cells
 from decon_flows.mixtures.options import MixtureOptions
 from decon_flows.mixtures.proportions import Mixed, mix
 from decon_flows.mixtures.result import MixtureResult, by_gene, summary_of
-from decon_flows.monitor import Monitor
-from decon_storage.mixtures.reading import Inputs
-from decon_storage.mixtures.tables import write_files
-from decon_storage.runs import Run
-from decon_storage.store import Store
+from decon_storage.exports.mixture_files import write_files
+from decon_storage.inputs.mixtures.reading import Inputs
+from decon_storage.store.folder import Store
+from decon_storage.store.runs import Run
 
 _MOMENTS = ("signature_mean", "signature_variance")
 

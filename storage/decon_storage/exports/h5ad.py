@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from decon_core.tree_layout import TreeLayout, is_timed
+from decon_core.lineage.layout import TreeLayout, is_timed
 from decon_storage.exports.selection import Selection
 from decon_storage.files import missing_extra
 

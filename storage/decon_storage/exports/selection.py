@@ -9,8 +9,8 @@ import numpy as np
 from pandas import DataFrame, Index
 
 from decon_core.arrays import Floats, Ints
-from decon_core.tree_layout import founder_names
-from decon_storage.results import Result
+from decon_core.lineage.layout import founder_names
+from decon_storage.results.published import Result
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,8 @@ import pyarrow as pa
 from pandas import DataFrame
 
 from decon_core.errors import InputError
-from decon_storage.outputs import format_of, staged
-from decon_storage.spreadsheets import as_text
+from decon_storage.exports.outputs import format_of, staged
+from decon_storage.exports.spreadsheets import as_text
 
 if TYPE_CHECKING:
     from decon_storage.exports.selection import Selection

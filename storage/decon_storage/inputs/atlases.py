@@ -7,9 +7,9 @@ import numpy as np
 from pandas import DataFrame
 
 from decon_core.arrays import Bools, Floats, Ints
-from decon_core.atlas import fill_from_ancestors, on_off
 from decon_core.errors import listed
-from decon_core.tree import Tree
+from decon_core.lineage.tree import Tree
+from decon_core.measurement.atlas import fill_from_ancestors, on_off
 from decon_storage import limits
 from decon_storage.inputs.lineages import lineage_for
 from decon_storage.inputs.matrices import Matrix, matrix_of, read_named_numbers

@@ -1,18 +1,13 @@
-"""Step 1: every input, read and checked, as one problem for each condition."""
+"""Every input of a run, read and checked."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from pandas import DataFrame
 
-from decon_core.anatomy import Anatomy
-from decon_core.arrays import Floats, Ints
-from decon_core.calibration import Calibration, calibrate
+from decon_core.arrays import Floats
 from decon_core.errors import InputError, listed
-from decon_core.problem import Problem
-from decon_core.quality import check_quality
 from decon_storage.files import expand, shown
 from decon_storage.inputs.expression import MissingSamples, read_expression
 from decon_storage.inputs.genes import read_gene_names
@@ -21,31 +16,20 @@ from decon_storage.inputs.options import PATH_OPTIONS, InputOptions
 from decon_storage.inputs.plans import SortPlan, read_plan
 from decon_storage.inputs.sources import Source, named_sources
 
-__all__ = ["Experiment", "MissingSamples", "read_experiment"]
-
 
 @dataclass(frozen=True, eq=False)
-class Experiment:
-    """Conditions by name; the only one is "" if the sheet names none.
+class ExperimentInputs:
+    """`weights` is samples × cells. `hashes` has the SHA-256 of every file that was read."""
 
-    `hashes` has the SHA-256 of every file that the problems depend on.
-    """
-
-    calibrations: dict[str, Calibration]
+    plan: SortPlan
+    weights: Floats
+    data: Matrix
     notes: list[str]
     gene_names: dict[str, str]
     hashes: dict[str, str]
 
-    @property
-    def problems(self) -> dict[str, Problem]:
-        return {name: calibration.problem for name, calibration in self.calibrations.items()}
 
-    def quality(self, condition: str) -> dict[str, Any]:
-        """`samples` (a row for each), `noise`, a `summary` and `warnings`, ready for JSON."""
-        return check_quality(self.calibrations[condition])
-
-
-def read_experiment(options: InputOptions, tables: Mapping[str, DataFrame] = {}) -> Experiment:
+def read_inputs(options: InputOptions, tables: Mapping[str, DataFrame]) -> ExperimentInputs:
     """`tables` holds DataFrames in place of paths, under the options' names."""
     if options.units is None:
         raise InputError(
@@ -61,20 +45,11 @@ def read_experiment(options: InputOptions, tables: Mapping[str, DataFrame] = {})
     sources = _data_sources(options, tables, hashes)
     data, more = read_expression(sources, plan, options, source_of("transcript_genes"))
     notes = plan.notes + more
-    calibrations = {}
-    for condition in sorted(set(plan.sheet.condition)):
-        # In order of name, so that results do not depend on the order of a file's rows.
-        samples = np.argsort(data.columns)
-        samples = samples[np.array(plan.sheet.condition)[samples] == condition]
-        calibrations[condition] = _calibrated(plan, weights, data, samples, options)
-        prefix = f"{condition}: " if condition else ""
-        notes += [prefix + note for note in _design_notes(plan, calibrations[condition])]
     if options.units == "totals" and not np.isnan(plan.sheet.share).all():
         notes.append(f"{plan.sheet.source.label}: totals need no share, so it is not used.")
     names = source_of("gene_names")
-    return Experiment(
-        calibrations, notes, read_gene_names(names, data.rows) if names else {}, hashes
-    )
+    gene_names = read_gene_names(names, data.rows) if names else {}
+    return ExperimentInputs(plan, weights, data, notes, gene_names, hashes)
 
 
 def _data_sources(
@@ -88,51 +63,3 @@ def _data_sources(
     if not locations:
         raise MissingSamples(f"No file matches {listed(map(shown, options.fractions))}. Check it.")
     return [Source(location, hashes=hashes) for location in locations]
-
-
-def _calibrated(
-    plan: SortPlan, weights: Floats, data: Matrix, samples: Ints, options: InputOptions
-) -> Calibration:
-    assert options.units is not None
-    cells = np.flatnonzero(weights[samples].any(axis=0))
-    anatomy = plan.anatomy
-    if not len(cells):
-        raise plan.sheet.source.error(
-            "no cell lives at a condition's stages. Give them in minutes."
-        )
-    if len(cells) < len(anatomy):
-        anatomy = Anatomy.of([anatomy.cells[cell] for cell in cells], plan.tree)
-    calibration = calibrate(
-        plan.sorting(samples, cells, weights),
-        anatomy,
-        data.rows,
-        data.values.take(samples, axis=1),
-        options.units,
-        None if options.noise == "auto" else float(options.noise),
-        None if options.purity_of == "auto" else options.purity_of == "cell",
-    )
-    filled = plan.filled(samples)
-    problem = replace(
-        calibration.problem,
-        atlas=plan.atlas.intensity[cells] if plan.atlas else None,
-        filled=None if filled is None else filled[cells],
-    )
-    return replace(calibration, problem=problem)
-
-
-def _design_notes(plan: SortPlan, calibration: Calibration) -> list[str]:
-    notes, problem = [], calibration.problem
-    cells = problem.design.anatomy.cells
-    if len(cells) < len(plan.anatomy):
-        kept = set(cells)
-        absent = listed(cell for cell in plan.anatomy.cells if cell not in kept)
-        notes.append(f"Left out, as outside every stage window or of weight 0: {absent}.")
-    if not problem.seen.all():
-        unseen = listed(np.array(cells)[~problem.seen])
-        notes.append(f"In no fraction, so their expression is unknown (NaN): {unseen}.")
-    if calibration.purity_per_cell:
-        notes.append(
-            "Purity is taken as each cell's chance to be sorted rightly (--purity-of cell), not "
-            "as the share of a sample that is from its gate (--purity-of sample)."
-        )
-    return notes

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pandas import DataFrame
 
 from decon_core.errors import InputError
-from decon_core.sulston import sulston_tree
-from decon_core.tree import Node, Tree
+from decon_core.lineage.sulston import sulston_tree
+from decon_core.lineage.tree import Node, Tree
 from decon_storage import limits
 from decon_storage.inputs.names import folded, positions
 from decon_storage.inputs.sources import Source, source_of

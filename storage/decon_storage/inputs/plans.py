@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from decon_core.anatomy import Anatomy
 from decon_core.arrays import Floats, Ints
-from decon_core.atlas import on_off
 from decon_core.errors import InputError, listed
-from decon_core.gates import Gate
-from decon_core.measurement import Sorting, lifetimes
-from decon_core.tree import Tree
+from decon_core.lineage.anatomy import Anatomy
+from decon_core.lineage.tree import Tree
+from decon_core.measurement.atlas import on_off
+from decon_core.measurement.gates import Gate
+from decon_core.measurement.sorting import Sorting, lifetimes
 from decon_storage.inputs.atlases import Atlas, atlas_of, read_atlas, read_intensities
 from decon_storage.inputs.matrices import read_named_numbers
 from decon_storage.inputs.names import positions

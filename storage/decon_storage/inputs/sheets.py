@@ -7,7 +7,7 @@ import numpy as np
 
 from decon_core.arrays import Floats, Ints
 from decon_core.errors import InputError, listed, suggestion
-from decon_core.gates import Gate
+from decon_core.measurement.gates import Gate
 from decon_storage import limits
 from decon_storage.inputs.names import folded, positions, repeated
 from decon_storage.inputs.sources import Source

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from pandas import DataFrame
 
-from decon_core.anatomy import Anatomy
 from decon_core.arrays import Floats
 from decon_core.errors import listed, suggestion
-from decon_core.tree import Tree
+from decon_core.lineage.anatomy import Anatomy
+from decon_core.lineage.tree import Tree
 from decon_storage import limits
 from decon_storage.inputs.lineages import lineage_for
 from decon_storage.inputs.matrices import matrix_of

@@ -1,0 +1,1 @@
+"""The study's tables, claims and figures."""

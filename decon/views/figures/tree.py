@@ -1,0 +1,180 @@
+"""The lineage tree in Sulston's style, coloured by expression."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection
+from matplotlib.colors import LinearSegmentedColormap, LogNorm, Normalize
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from decon.views.figures.intervals import band_key, draw_band, expression_axis, interval_ends
+from decon.views.figures.patterns import Scene
+from decon.views.figures.style import EXPRESSION_COLOURS, INK, MUTED, literal, new_figure, styled
+from decon_core.analysis.enrichment import Z95
+from decon_core.analysis.regions import Level
+from decon_core.arrays import Bools, Floats
+from decon_core.lineage.layout import TreeLayout, landmarks
+from decon_core.lineage.tree import Tree
+
+COLOUR_MAP = LinearSegmentedColormap.from_list("expression", EXPRESSION_COLOURS)
+
+# In inches.
+_LEFT, _RIGHT, _HEADING, _TREE, _BAND, _GAP = 0.75, 1.4, 0.35, 2.7, 0.8, 0.08
+_NARROWEST, _WIDEST, _LEAF = 2.8, 8.4, 0.15
+# In points.
+_LABEL, _THICKEST, _THINNEST = 6.0, 5.0, 0.45
+_CHARACTER = 0.62  # the width of one, relative to the font's size
+
+
+@dataclass(frozen=True, eq=False)
+class _Panel:
+    """A tree, and below it a band of intervals if `level` has standard deviations."""
+
+    title: str
+    level: Level
+    is_measured: bool = False
+
+    @property
+    def has_intervals(self) -> bool:
+        return bool(np.isfinite(self.level.sd).any())
+
+    @property
+    def height(self) -> float:
+        return _HEADING + _TREE + self.has_intervals * (_GAP + _BAND)
+
+
+@styled()
+def tree_figure(scene: Scene, level: str, by_time: bool, with_sd: bool) -> Figure:
+    """One tree for each pattern. The estimates share a colour scale."""
+    tree, panels = scene.tree, _panels(scene, level, with_sd)
+    layout = TreeLayout.of(tree, by_time)
+    leaves = np.flatnonzero(tree.is_terminal)
+    across = float(np.clip(_LEAF * len(leaves), _NARROWEST, _WIDEST))
+    pitch = 72 * across / (len(leaves) + 1)
+    names = [tree.terminal_name[leaf] or tree.names[leaf] for leaf in leaves]
+    names = names if pitch >= _LABEL else []
+    foot = 0.15 + max(map(len, names), default=0) * _CHARACTER * _LABEL / 72
+    width, height = _LEFT + across + _RIGHT, sum(panel.height for panel in panels) + foot
+    figure = new_figure(width, height, layout=None)
+
+    def axes(left: float, down: float, wide: float, tall: float) -> Axes:
+        return figure.add_axes(
+            (left / width, 1 - (down + tall) / height, wide / width, tall / height)
+        )
+
+    estimated = [panel.level for panel in panels if not panel.is_measured]
+    means = np.concatenate([level.mean for level in estimated])
+    highs = np.concatenate([interval_ends(level[leaves]) for level in estimated])
+    down = 0.0
+    for panel in panels:
+        ends = scene.limits(panel.level.mean if panel.is_measured else means)
+        scale = ScalarMappable((LogNorm if scene.log else Normalize)(*ends, clip=True), COLOUR_MAP)
+        bar = figure.colorbar(scale, axes(_LEFT + across + 0.3, down + _HEADING, 0.11, 1.35))
+        bar.set_label(scene.quantity)
+        bar.outline.set_linewidth(0.4)
+        key = ((_LEFT + across + 0.22) / width, 1 - (down + _HEADING + 1.5) / height)
+        _draw_key(figure, key, tree, panel)
+        last = axes(_LEFT, down + _HEADING, across, _TREE)
+        last.set_title(literal(panel.title), fontweight="bold", y=1.0)
+        _draw_branches(last, layout, panel.level, scale, pitch)
+        _label_nodes(last, tree, layout, pitch)
+        _frame(last, tree, layout, by_time)
+        if panel.has_intervals:
+            last = axes(_LEFT, down + _HEADING + _TREE + _GAP, across, _BAND)
+            draw_band(last, panel.level[leaves], pitch)
+            expression_axis(last, scene, highs)
+            last.set(xlim=(-1, len(leaves)), xticks=[], ylabel="Terminal cells")
+        down += panel.height
+    last.set_xticks(range(len(names)), map(literal, names), rotation=90, fontsize=_LABEL)
+    last.tick_params(axis="x", length=0)
+    return figure
+
+
+def _panels(scene: Scene, level: str, with_sd: bool) -> list[_Panel]:
+    panels = []
+    for pattern in scene.patterns:
+        title = f"{scene.title}: {pattern.label}" + ", lineage averages" * (level == "lineage")
+        panels.append(panel := _Panel(title, scene.on_tree(pattern, level), pattern.is_measured))
+        if with_sd and panel.has_intervals:
+            sd = panel.level.sd
+            panels.append(_Panel(f"{title}, standard deviation", Level(sd, sd * np.nan)))
+    return panels
+
+
+def _segments(x0: Floats, y0: Floats, x1: Floats, y1: Floats) -> Floats:
+    return np.stack([x0, y0, x1, y1], axis=1).reshape(-1, 2, 2)
+
+
+def _is_doubtful(level: Level) -> Bools:
+    return level.mean <= Z95 * level.sd
+
+
+def _draw_branches(
+    axes: Axes, layout: TreeLayout, level: Level, scale: ScalarMappable, pitch: float
+) -> None:
+    known, divides = ~np.isnan(level.mean), layout.right > layout.left
+    lives = _segments(layout.x, layout.top, layout.x, layout.bottom)
+    divisions = _segments(layout.left, layout.bottom, layout.right, layout.bottom)
+    thick = np.minimum(0.85 * pitch * np.sqrt(layout.leaves), np.clip(2.4 * pitch, 2, _THICKEST))
+    widths = np.where(_is_doubtful(level), np.maximum(thick / 3, _THINNEST), thick)
+    colours = scale.to_rgba(np.fmax(level.mean, scale.get_clim()[0]))
+    for segments, style in (
+        (divisions[divides], {"colors": "#9a9fa6", "linewidths": _THINNEST}),
+        (lives[~known], {"colors": MUTED, "linewidths": _THINNEST, "linestyles": ":"}),
+        (lives[known], {"colors": colours[known], "linewidths": widths[known]}),
+    ):
+        axes.add_collection(LineCollection(list(segments), capstyle="butt", **style))
+
+
+def _label_nodes(axes: Axes, tree: Tree, layout: TreeLayout, pitch: float) -> None:
+    """Name the founders, and any other cell that has room above its branch."""
+    text = np.array([len(name) for name in tree.names]) * _CHARACTER * _LABEL
+    offset = (layout.x - layout.x[np.maximum(tree.parent, 0)]) * pitch  # from the mother's branch
+    has_room = (np.abs(offset) > text / 2 + 4) & (layout.leaves * pitch > text + 8)
+    marked = landmarks(tree)
+    for node in np.flatnonzero((marked | has_room) & ~tree.is_terminal):
+        outwards = 0 if has_room[node] else int(np.sign(offset[node]))
+        axes.annotate(
+            literal(tree.names[node]),
+            (layout.x[node], layout.top[node]),
+            xytext=(-outwards, 2.2),
+            textcoords="offset points",
+            ha=("center", "left", "right")[outwards],
+            fontsize=_LABEL + 0.5 * marked[node],
+            fontweight="bold" if marked[node] else "normal",
+            color=INK if marked[node] else "#555555",
+            bbox={"facecolor": "white", "linewidth": 0, "pad": 0.3},
+        )
+    size = float(np.clip(0.5 * pitch, 1.3, 4))
+    dead = layout.x[tree.dies], layout.bottom[tree.dies]
+    axes.plot(*dead, "x", color=INK, markersize=size, markeredgewidth=size / 5)
+
+
+def _frame(axes: Axes, tree: Tree, layout: TreeLayout, by_time: bool) -> None:
+    first, last = layout.top.min(), layout.bottom.max()
+    axes.set(xlim=(-1, layout.leaves[0]), ylim=(last, first - 0.05 * (last - first)), xticks=[])
+    axes.set_ylabel("Time (min)" if by_time else f"Divisions after {literal(tree.names[0])}")
+    axes.yaxis.set_major_locator(MaxNLocator(6, integer=not by_time, steps=[1, 2, 5, 10]))
+    axes.spines["bottom"].set_visible(False)
+    axes.spines["left"].set_bounds(first, last)
+
+
+def _draw_key(figure: Figure, at: tuple[float, float], tree: Tree, panel: _Panel) -> None:
+    entries: dict[str, Artist] = {}
+    if panel.has_intervals:
+        entries["Interval excludes 0"] = Line2D([], [], color=INK, linewidth=2.4)
+        entries["Interval includes 0"] = Line2D([], [], color=INK, linewidth=0.7)
+    if np.isnan(panel.level.mean).any():
+        entries["Unknown"] = Line2D([], [], color=MUTED, linewidth=0.7, linestyle=":")
+    if tree.dies.any():
+        entries["Cell death"] = Line2D([], [], color=INK, marker="x", linestyle="", mew=0.7)
+    if panel.has_intervals:
+        entries |= band_key()
+    if entries:
+        style = {"handlelength": 1.1, "handletextpad": 0.5, "borderaxespad": 0, "fontsize": 6.5}
+        figure.legend(entries.values(), entries, loc="upper left", bbox_to_anchor=at, **style)

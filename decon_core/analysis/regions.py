@@ -1,0 +1,130 @@
+"""The average over any set of cells, pieced together from the averages that a run stores."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from decon_core.arrays import Bools, Floats, Ints
+from decon_core.lineage.anatomy import Anatomy
+
+LEVELS = ("cell", "lineage", "tissue")
+
+_FEW_PIECES = 64
+
+Pieces = list[tuple[str, Ints, Floats]]  # a level, positions in it, and their weights
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """Means and their standard deviations."""
+
+    mean: Floats
+    sd: Floats
+
+    def __getitem__(self, chosen: Any) -> "Level":
+        return Level(self.mean[chosen], self.sd[chosen])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Level"], axis: int = 0) -> "Level":
+        means, sds = [part.mean for part in parts], [part.sd for part in parts]
+        return cls(np.concatenate(means, axis), np.concatenate(sds, axis))
+
+    def interval(self, z: float) -> tuple[Floats, Floats]:
+        return np.maximum(self.mean - z * self.sd, 0), self.mean + z * self.sd
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """A set of cells as a weighted sum of stored averages, in one or two ways.
+
+    It is the sum of its own parts, and also the whole less the remainder. `pieces` is the shorter
+    way, and `alternative` the other if that is short enough to be of use.
+    """
+
+    pieces: Pieces
+    alternative: Pieces
+
+    @classmethod
+    def of(cls, anatomy: Anatomy, cells: Bools, seen: Bools) -> "Region":
+        """Those of the cells that some sample saw."""
+        size = (cells & seen).sum()
+        parts = _cover(anatomy, cells & seen, size)
+        if anatomy.tree is None or _length(parts) <= 1:
+            return cls(parts, [])
+        difference = _cover(anatomy, seen, size) + _cover(anatomy, seen & ~cells, -size)
+        shorter, longer = sorted([parts, difference], key=_length)
+        is_useful = _length(longer) <= max(_FEW_PIECES, 2 * _length(shorter))
+        return cls(shorter, longer if is_useful else [])
+
+
+def _length(pieces: Pieces) -> int:
+    return sum(len(positions) for _, positions, _ in pieces)
+
+
+def _cover(anatomy: Anatomy, cells: Bools, divisor: int) -> Pieces:
+    """Whole lineages and single cells, or whole tissues if that takes fewer pieces."""
+    lineage_sizes, tissue_sizes = np.split(anatomy.group_sizes, [len(anatomy.lineages)])
+    covers = [
+        ("lineage", *whole_lineages(anatomy, cells), lineage_sizes),
+        ("tissue", *_whole_tissues(anatomy, cells), tissue_sizes),
+    ]
+    level, groups, left, sizes = min(covers, key=lambda cover: len(cover[1]) + len(cover[2]))
+    pieces = [(level, groups, sizes[groups]), ("cell", left, np.ones(len(left)))]
+    return [(name, at, counts / divisor) for name, at, counts in pieces if len(at)]
+
+
+def wholly_within(anatomy: Anatomy, cells: Bools, level: str) -> Bools:
+    """Which cells, lineages or tissues have no cell outside the given ones."""
+    if level == "lineage":
+        outside = np.concatenate([[0], np.cumsum(~cells)])
+        return outside[anatomy.lineage_stop] == outside[anatomy.lineage_start]
+    if level == "tissue":
+        return np.bincount(anatomy.tissue_of + 1, ~cells, len(anatomy.tissues) + 1)[1:] == 0
+    return cells
+
+
+def whole_lineages(anatomy: Anatomy, cells: Bools) -> tuple[Ints, Ints]:
+    """The largest lineages that lie within the cells, and the cells left over."""
+    whole = np.append(wholly_within(anatomy, cells, "lineage"), False)  # the last stands for none
+    largest = whole[:-1] & ~whole[anatomy.lineage_parent]
+    return np.flatnonzero(largest), np.flatnonzero(cells & ~whole[anatomy.node])
+
+
+def _whole_tissues(anatomy: Anatomy, cells: Bools) -> tuple[Ints, Ints]:
+    whole = np.append(wholly_within(anatomy, cells, "tissue"), False)
+    return np.flatnonzero(whole), np.flatnonzero(cells & ~whole[anatomy.tissue_of])
+
+
+def averages(regions: Sequence[Region], read: Callable[[str, Ints], Floats], genes: int) -> Level:
+    """Genes × regions, where `read(variable, positions)` gives genes × positions. Empty is NaN.
+
+    Covariances between pieces are not stored, so their standard deviations are added. That is
+    exact for one piece, and an upper bound whatever the covariances are.
+    """
+    pieces = [region.pieces for region in regions]
+    mean = _sums(pieces, lambda level, at: read(f"{level}_mean", at), genes)
+    ways = pieces + [region.alternative for region in regions]
+    unsigned = [[(level, at, abs(weights)) for level, at, weights in way] for way in ways]
+    bounds = _sums(unsigned, lambda level, at: np.sqrt(read(f"{level}_variance", at)), genes)
+    return Level(np.maximum(mean, 0), np.fmin(*np.split(bounds, 2, axis=1)))
+
+
+def _sums(sums: list[Pieces], read: Callable[[str, Ints], Floats], genes: int) -> Floats:
+    totals: Floats = np.zeros((genes, len(sums)))
+    totals[:, [not pieces for pieces in sums]] = np.nan
+    for level in LEVELS:
+        terms = [
+            (column, positions, weights)
+            for column, pieces in enumerate(sums)
+            for name, positions, weights in pieces
+            if name == level
+        ]
+        if not terms:
+            continue
+        wanted = np.unique(np.concatenate([positions for _, positions, _ in terms]))
+        stored = read(level, wanted)
+        for column, positions, weights in terms:
+            totals[:, column] += stored[:, np.searchsorted(wanted, positions)] @ weights
+    return totals

@@ -1,0 +1,1 @@
+"""Trees of cells, the worm's own, and sums over their groups."""

@@ -1,0 +1,70 @@
+"""Genes, cells and tissues as people name them: in any letter case, and by more than one name."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from decon_core.arrays import Bools
+from decon_core.errors import InputError, listed, suggestion
+from decon_core.lineage.anatomy import Anatomy
+
+
+class Names:
+    """Positions by name. Exact letter case wins, then an earlier list over a later."""
+
+    def __init__(self, kind: str, *lists: Sequence[str]) -> None:
+        self.kind, self.lists = kind, lists
+        self._by_folded: dict[str, list[tuple[int, int]]] = {}
+        for rank, names in enumerate(lists):
+            for position, name in enumerate(names):
+                if name:
+                    self._by_folded.setdefault(name.casefold(), []).append((rank, position))
+
+    def every(self, name: str, cure: str = "Check its spelling.") -> list[int]:
+        """The positions that bear a name, which is at least one."""
+        name = name.strip()
+        matches = self._by_folded.get(name.casefold())
+        if not matches:
+            hint = suggestion(name, (known for names in self.lists for known in names if known))
+            raise InputError(f"There is no {self.kind} {name!r} in this run.{hint or ' ' + cure}")
+        fits = [(self.lists[rank][position] != name, rank) for rank, position in matches]
+        best = min(fits)
+        return [position for (_, position), fit in zip(matches, fits, strict=True) if fit == best]
+
+    def one(self, name: str) -> int:
+        first, *others = self.every(name)
+        if others:
+            meant = listed(self.lists[0][position] for position in (first, *others))
+            raise InputError(f"{name!r} names more than one {self.kind}. Give one of {meant}.")
+        return first
+
+
+def terminal_names(anatomy: Anatomy) -> list[str]:
+    """Each cell's name in the finished organism, or a blank."""
+    tree = anatomy.tree
+    return [tree.terminal_name[node] if tree else "" for node in anatomy.node]
+
+
+def lineage_names(anatomy: Anatomy) -> Names:
+    if anatomy.tree is None:
+        raise InputError("This run has no lineage tree. Name cells, or run with --lineage.")
+    return Names("lineage", anatomy.lineages, anatomy.tree.terminal_name)
+
+
+def cells_named(
+    anatomy: Anatomy,
+    lineages: Sequence[str] = (),
+    tissues: Sequence[str] = (),
+    cells: Sequence[str] = (),
+) -> Bools:
+    """The cells in any of these. A terminal name such as hyp7 means every cell that bears it."""
+    chosen = np.zeros(len(anatomy), dtype=bool)
+    for name in lineages:
+        for node in lineage_names(anatomy).every(name):
+            chosen[anatomy.lineage_start[node] : anatomy.lineage_stop[node]] = True
+    for name in tissues:
+        cure = f"It has {listed(anatomy.tissues, 40) or 'none, for want of a tree with tissues'}."
+        chosen |= np.isin(anatomy.tissue_of, Names("tissue", anatomy.tissues).every(name, cure))
+    for name in cells:
+        chosen[Names("cell", anatomy.cells, terminal_names(anatomy)).every(name)] = True
+    return chosen

@@ -1,0 +1,26 @@
+"""From imaged intensities to the chance that a cell is sorted as on."""
+
+import numpy as np
+
+from decon_core.arrays import Floats
+from decon_core.lineage.tree import Tree
+
+THRESHOLD = 2000.0
+_STEEPNESS = 8.0  # logistic(0.004 (I − 2000)) at the usual threshold
+
+
+def on_off(intensity: Floats, threshold: Floats | float = THRESHOLD) -> Floats:
+    """The logistic call. It scales with the threshold, so an unlit cell is always off."""
+    exponent = _STEEPNESS * (1 - np.maximum(intensity / threshold, -50))
+    return np.asarray(1 / (1 + np.exp(exponent)))
+
+
+def fill_from_ancestors(intensity: Floats, tree: Tree | None) -> Floats:
+    """Give each NaN of nodes × reporters its nearest traced ancestor's value, or else 0."""
+    filled = intensity.copy()
+    if tree is not None:
+        for depth in range(1, tree.depth.max() + 1):
+            nodes = np.flatnonzero(tree.depth == depth)
+            own = filled[nodes]
+            filled[nodes] = np.where(np.isnan(own), filled[tree.parent[nodes]], own)
+    return np.nan_to_num(filled, copy=False)

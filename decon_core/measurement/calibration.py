@@ -1,0 +1,92 @@
+"""From a sorting and its measurements to the problem that every method solves."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from decon_core.arrays import Floats
+from decon_core.lineage.anatomy import Anatomy
+from decon_core.measurement.dispersion import USUAL_VARIATION, Dispersion, estimate_dispersion
+from decon_core.measurement.shares import Share, ShareEvidence, rna_content, strongest
+from decon_core.measurement.sorting import Sorting, per_million, with_purity
+from decon_core.problem import Design, Problem
+
+_MOST_GENES = 50_000
+_WHOLE_TABLE = 1000  # genes, among which the weakest is likely to have had one read
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A problem, and what was learnt on the way to it.
+
+    `dispersion` is None for exact data. `content` is the factor that the gates' shares put on
+    each cell's weight, and `read_size` is one read in the units of the result.
+    """
+
+    problem: Problem
+    sorting: Sorting
+    libraries: Floats
+    read_size: Floats
+    dispersion: Dispersion | None
+    shares: list[Share]
+    content: Floats
+    purity_per_cell: bool
+
+
+def calibrate(
+    sorting: Sorting,
+    anatomy: Anatomy,
+    genes: tuple[str, ...],
+    values: Floats,
+    units: str,
+    variation: float | None = None,
+    purity_per_cell: bool | None = None,
+) -> Calibration:
+    """`values` are genes × samples in `units`. None leaves a setting to be estimated."""
+    relative = units != "totals"
+    values, libraries, read_size = _scaled(values, units)
+    replicate, batch = sorting.replicate, sorting.batch
+    if variation is not None:
+        dispersion = Dispersion.stated(variation, batch, "given")
+    elif len(sorting.first) == len(replicate):
+        dispersion = Dispersion.stated(USUAL_VARIATION, batch, "assumed")
+    else:
+        sampled = values[strongest(np.nansum(values, axis=1), _MOST_GENES)]
+        dispersion = estimate_dispersion(sampled, read_size, replicate, batch)
+    noise = dispersion.noise(read_size, replicate, batch)
+    shares: list[Share] = []
+    if relative:
+        evidence = ShareEvidence(sorting, values, noise)
+        if purity_per_cell is None:
+            purity_per_cell = evidence.purity_is_per_cell()
+        shares = evidence.shares(purity_per_cell)
+    content = rna_content(sorting, shares)
+    weights = sorting.weights * content
+    per_cell = bool(purity_per_cell)
+    matrix = with_purity(sorting.membership, weights, sorting.purity, per_cell) * weights
+    per_unit = matrix.sum(axis=1) if relative else np.ones(len(matrix))
+    membership = sorting.membership * (weights > 0)
+    exact = variation == 0
+    read_size = noise.read_size
+    problem = Problem(
+        Design(matrix, anatomy, None if exact else replace(noise, read_size=read_size * per_unit)),
+        sorting.samples,
+        genes,
+        values * per_unit if relative else values,
+        per_unit,
+        "cpm" if units == "counts" else units,
+        membership=None if np.array_equal(membership, matrix) else membership,
+    )
+    stated = None if exact else dispersion
+    return Calibration(problem, sorting, libraries, read_size, stated, shares, content, per_cell)
+
+
+def _scaled(values: Floats, units: str) -> tuple[Floats, Floats, Floats]:
+    """Values in the units of the result, library sizes, and the worth of one read."""
+    if units == "counts":
+        values, libraries = per_million(values)
+        return values, libraries, 1e6 / libraries
+    read_size = np.zeros(values.shape[1])
+    if units != "totals" and len(values) >= _WHOLE_TABLE and (values == 0).any(axis=0).all():
+        read_size = values.min(axis=0, where=values > 0, initial=np.inf)
+    return values, np.nansum(values, axis=0), read_size

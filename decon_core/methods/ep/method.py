@@ -1,0 +1,73 @@
+"""Expectation propagation over the feasible region, after Burdick and Murray 2013."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from decon_core.arrays import Floats
+from decon_core.lineage.groups import group_variances
+from decon_core.methods.base import Block, Method, Solution, Status
+from decon_core.methods.ep.propagation import Posterior, Propagation
+from decon_core.methods.feasible import Feasible
+from decon_core.numerics.linalg import apply
+
+_PRIOR_SD = 10  # times the gene's largest total, as in the paper
+_HARDLY_SORTED = 0.05
+
+# Data on a face of the cone leave the region no volume. These least offsets, as shares of the
+# gene's average level, give it some; a gene that does not converge with one tries the next.
+_LEAST_OFFSETS = (1e-4, 1e-3, 1e-2, 1e-1)
+
+
+class ExpectationPropagation(Method):
+    """The mean and variance of the uniform law on `A x = b, x ≥ −offset`."""
+
+    defaults: ClassVar = {"offset": 1e-3}
+    has_variance = True
+
+    def prepare(self) -> None:
+        self.feasible = Feasible(self.design)
+        self.distinct = self.feasible.distinct
+        self.propagation = Propagation(
+            self.design.basis.rows[:, self.distinct.first],
+            self.distinct.counts,
+            prior_variance=(_PRIOR_SD * self.design.sizes.max()) ** 2,
+        )
+        # Under a flat prior, cells that the samples hardly weigh would soak up expression. An
+        # exponential prior about the least-norm fit makes up the weight that they lack. Exact
+        # data keep the paper's flat prior in every cell that is really sorted.
+        weight = self.design.matrix.max(axis=0)[self.distinct.first]
+        self.slack = 1 - weight / weight.max()
+        if self.design.noise is None:
+            self.slack[weight > _HARDLY_SORTED * weight.max()] = 0
+
+    def solve(self, block: Block) -> Solution:
+        fit = self.feasible.fit(block)
+        offset = self.settings["offset"] * apply(self.design.basis.loadings, fit.data).max(axis=1)
+        found = self._propagate(fit.levels, np.maximum(offset, _LEAST_OFFSETS[0]))
+        for least in _LEAST_OFFSETS[1:]:
+            if len(left := np.flatnonzero(~found.converged & (offset < least))):
+                again = self._propagate(fit.levels[left], np.full(len(left), least))
+                for name, values in vars(found).items():
+                    values[left] = getattr(again, name)
+
+        inner, variance = found.inverse, found.variance
+        if fit.covariance is not None:
+            # The mean moves by V Aᵀ M⁻¹ for each unit of the data, which noise leaves uncertain.
+            carried = inner @ fit.covariance @ inner
+            added = self.propagation.products.quadratic(carried) / self.distinct.counts
+            inner, variance = inner - carried, variance + found.site_variance**2 * added
+        mean, variance, sites = (
+            values.take(self.distinct.of_column, axis=1)
+            for values in (found.mean, variance, found.site_variance)
+        )
+        rows = self.design.basis.rows
+        groups = group_variances(self.design.anatomy, rows, sites, inner, variance)
+        status = np.where(found.converged, fit.status, Status.NOT_CONVERGED)
+        return Solution(mean, status, variance, groups)
+
+    def _propagate(self, levels: Floats, offset: Floats) -> Posterior:
+        start = levels + offset[:, None]
+        found = self.propagation.run(start, prior_rate=self.slack / start)
+        return replace(found, mean=found.mean - offset[:, None])

@@ -1,0 +1,155 @@
+"""A gene's chains: explicit state that advances in segments, and the rule that stops them.
+
+A segment depends on nothing but the state before it, the seed, the gene's name and the chain, so
+chains can be put down and taken up anywhere without changing a bit.
+"""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from decon_core.arrays import Arrays, Floats, Ints
+from decon_core.lineage.anatomy import Anatomy
+from decon_core.methods.mcmc.plans import make_plans
+from decon_core.methods.mcmc.sweeps import Sweeper
+from decon_core.methods.mcmc.tally import Tally, next_mark
+from decon_core.methods.mcmc.target import Target
+from decon_core.settings import FEWEST_DRAWS
+
+_WILD_DRAWS = 2
+_WARM_UP_DRAWS = 10
+_LONGEST_SEGMENT = 256
+
+
+@dataclass(frozen=True)
+class Goal:
+    """When chains stop. It has no bearing on what they draw."""
+
+    target_ess: float
+    min_ess: float
+    max_rhat: float
+    max_draws: int
+    keep_draws: int
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> "Goal":
+        return cls(*(settings[field.name] for field in fields(cls)))
+
+    def is_met(self, check: Floats) -> bool:
+        _, median, worst, rhat = check
+        return bool(median >= self.target_ess and worst >= self.min_ess and rhat < self.max_rhat)
+
+    def stop(self, checks: Floats) -> int | None:
+        """The length at which chains with these checks stop, if they have reached it."""
+        for check in checks:
+            length = int(check[0])
+            met = self.is_met(check) and length >= self.keep_draws
+            if met or next_mark(length) > self.max_draws:
+                return length
+        return None
+
+
+@dataclass(eq=False)
+class State:
+    """All that a gene's chains know. A checkpoint is this and nothing more.
+
+    Attributes
+    ----------
+    length
+        Draws so far in each chain.
+    status
+        The gene's status if the chains converge.
+    position
+        Chains × distinct columns: the expression summed over the cells that share each.
+    checks
+        At each mark: the length, the median and least effective sample size, and the worst R-hat.
+    kept
+        Chains × draws × cells: one draw in every `stride`.
+    """
+
+    length: int
+    status: int
+    stride: int
+    position: Floats
+    checks: Floats
+    kept: Floats
+    tally: Tally
+
+    def as_arrays(self) -> Arrays:
+        named = vars(self) | vars(self.tally)
+        return {name: np.asarray(value) for name, value in named.items() if name != "tally"}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "State":
+        named: dict[str, Any] = {n: a if a.ndim else a.item() for n, a in arrays.items()}
+        return cls(tally=Tally(*(named.pop(field.name) for field in fields(Tally))), **named)
+
+
+class Chains:
+    """Starts and advances the state of one gene. `kind` gives each cell's distinct column."""
+
+    def __init__(self, target: Target, kind: Ints, anatomy: Anatomy, seed: int, gene: str) -> None:
+        self.target, self.kind, self.anatomy = target, kind, anatomy
+        self._entropy = [int.from_bytes(hashlib.sha256(gene.encode()).digest()), seed]
+        self._sweeper = Sweeper(target, make_plans(target, self._stream()), kind)
+        counts = self._by_column(target.counts)
+        self._origin = (self._position(target.start) / np.maximum(counts, 1))[kind]
+        self._free = (self._by_column(~target.is_pinned) > 0)[kind] | (counts > 1)[kind]
+
+    def start(self, chains: int, status: int) -> State:
+        """Scatter the chains more widely than the target, then let them settle."""
+        positions = []
+        for chain in range(chains):
+            values, random = self.target.start.copy(), self._stream(chain)
+            self._sweeper.draw(values, _WILD_DRAWS, random, wild=True)
+            self._sweeper.draw(values, _WARM_UP_DRAWS, random)
+            positions.append(self._position(values))
+        return State(
+            length=0,
+            status=status,
+            stride=1,
+            position=np.array(positions),
+            checks=np.empty((0, 4)),
+            kept=np.empty((chains, 0, len(self.kind)), np.float32),
+            tally=Tally.empty(self._origin, chains, len(self.anatomy.group_sizes)),
+        )
+
+    def advance(self, state: State, keep_draws: int) -> None:
+        """Add one segment to every chain, and a check if that reaches a mark."""
+        before, mark = state.length, max(next_mark(state.length), FEWEST_DRAWS)
+        state.length = min(mark, before + _LONGEST_SEGMENT)
+        sweeper, first_halves, kept = self._sweeper, [], []
+        for chain, position in enumerate(state.position):
+            values = self.target.values_at(position[self.target.support])
+            random = self._stream(chain, before)
+            draws = sweeper.split(sweeper.draw(values, state.length - before, random), random)
+            draws[~self._free] = state.tally.origin[~self._free, None]  # they move by rounding
+            position[:] = self._position(values)
+            first_halves.append(state.tally.add(chain, before, draws, self.anatomy))
+            if keep_draws:
+                kept.append(draws.T[-(before + 1) % state.stride :: state.stride])
+        if keep_draws:
+            state.kept = np.concatenate([state.kept, kept], axis=1, dtype=np.float32)
+            while state.kept.shape[1] >= 2 * keep_draws:
+                state.kept, state.stride = state.kept[:, 1::2], 2 * state.stride
+        if state.length == mark:
+            state.checks = np.vstack([state.checks, self._check(state, np.array(first_halves))])
+
+    def _check(self, state: State, first_halves: Floats) -> tuple[float, ...]:
+        if not self._free.any():  # the region is one point, which every draw gives exactly
+            return state.length, np.inf, np.inf, 1.0
+        ess, rhat = state.tally.diagnose(state.length, first_halves, self._free)
+        return state.length, float(np.median(ess)), ess.min(), rhat.max()
+
+    def _stream(self, *place: int) -> np.random.Generator:
+        sequence = np.random.SeedSequence(self._entropy, spawn_key=place)
+        return np.random.Generator(np.random.SFC64(sequence))
+
+    def _position(self, values: Floats) -> Floats:
+        return self._by_column(values[: len(self.target.unit)] * self.target.unit)
+
+    def _by_column(self, of_variable: Floats) -> Floats:
+        return np.bincount(self.target.support, of_variable, minlength=self.kind.max() + 1)

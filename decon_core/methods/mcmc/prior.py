@@ -1,0 +1,42 @@
+"""The prior for noisy data: independent gamma laws about a maximum-entropy fit of the gene."""
+
+import numpy as np
+
+from decon_core.arrays import Floats
+from decon_core.methods.mcmc.centre import inverse_root
+
+SHAPE = 0.5
+_ENTROPY_WEIGHT = 0.02  # for each cell, against half of χ²
+_MOST_STEPS = 200
+_ROUNDING = 1e-14
+_TOLERANCE = 1e-10  # of the Newton decrement, in log likelihood
+
+
+def prior_means(
+    rows: Floats, counts: Floats, data: Floats, covariance: Floats, level: float
+) -> Floats:
+    """The mean of one cell of each kind, for `counts` cells that share each column of `rows`."""
+    whitener = inverse_root(covariance)
+    columns, data = level * whitener @ rows, whitener @ data
+
+    def loss(dual: Floats) -> float:
+        return counts @ np.exp(dual @ columns) + dual @ (_ENTROPY_WEIGHT / 2 * dual - data)
+
+    dual = np.zeros(len(rows))
+    for _ in range(_MOST_STEPS):
+        totals = counts * np.exp(dual @ columns)
+        gradient = columns @ totals + _ENTROPY_WEIGHT * dual - data
+        curvature = (columns * totals) @ columns.T
+        ridge = _ENTROPY_WEIGHT + _ROUNDING * curvature.diagonal()
+        step = np.linalg.solve(curvature + np.diag(ridge), gradient)
+        present = loss(dual)
+        while (gain := gradient @ step * _ENTROPY_WEIGHT) > _TOLERANCE:
+            if loss(dual - step) < present:
+                break
+            step /= 2
+        if not gain > _TOLERANCE:
+            break
+        dual -= step
+    # No cell is ruled out: each keeps a share of what the noise could hide in it.
+    hidden = 1 / (np.linalg.norm(columns, axis=0) * counts.sum())
+    return level * np.maximum(np.exp(dual @ columns), np.minimum(hidden, 1))

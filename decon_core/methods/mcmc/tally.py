@@ -1,0 +1,150 @@
+"""Means, variances, split R-hat and effective sample size, in memory that never grows.
+
+The estimators are ArviZ's `rhat(method="split")` and `ess(method="mean")`, but that products of
+draws are summed at a fixed set of lags, and only within a segment.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from decon_core.arrays import Bools, Floats, Ints
+from decon_core.lineage.anatomy import Anatomy
+from decon_core.numerics.accelerate import kernel
+from decon_core.settings import FEWEST_DRAWS
+
+_FIRST_MARK = FEWEST_DRAWS // 2
+
+# Geyer's rule adds the lags in pairs. Past the first four pairs, one lag stands for a whole span.
+_SINGLE_LAGS = 7
+_SPAN_EDGES = np.array([8, 12, 16, 24, 32, 48, 64, 96, 160])
+_LAGS = np.concatenate([1 + np.arange(_SINGLE_LAGS), (_SPAN_EDGES[:-1] + _SPAN_EDGES[1:]) // 2 - 1])
+_PAIRS_OF_TERM = np.concatenate([np.ones(4), np.diff(_SPAN_EDGES) / 2])
+
+
+def next_mark(draws: int) -> int:
+    """The next of the lengths 2, 3, 4, 6, 8, 12, ...: each is twice the last but one."""
+    step = 1 << max(draws.bit_length() - 2, 0)
+    return (draws // step + 1) * step
+
+
+@dataclass(eq=False)
+class Tally:
+    """Sums over draws of the departures from `origin`, a point near the mean.
+
+    Attributes
+    ----------
+    sums
+        3 × chains × cells: up to the last mark but one, up to the last mark, and up to now.
+    products, pairs
+        For each lag, the sum of products of draws so far apart, and their number.
+    """
+
+    origin: Floats
+    sums: Floats
+    squares: Floats
+    group_squares: Floats
+    products: Floats
+    pairs: Ints
+
+    @classmethod
+    def empty(cls, origin: Floats, chains: int, groups: int) -> "Tally":
+        return cls(
+            origin=origin,
+            sums=np.zeros((3, chains, len(origin)), np.float32),
+            squares=np.zeros(len(origin)),
+            group_squares=np.zeros(groups, np.float32),
+            products=np.zeros((len(_LAGS), len(origin)), np.float32),
+            pairs=np.zeros(len(_LAGS), int),
+        )
+
+    def add(self, chain: int, before: int, draws: Floats, anatomy: Anatomy) -> Floats:
+        """Count cells × draws that follow a chain's first `before`.
+
+        Returns the sum of the chain's first half, which is right if the draws end at a mark.
+        """
+        count = draws.shape[1]
+        groups = anatomy.direct_groups, anatomy.lineage_parent, self.group_squares
+        _add_products(draws, self.origin, self.squares, _LAGS, self.products, *groups)
+        self.pairs += np.maximum(count - _LAGS, 0)
+        sums, start = self.sums[:, chain], 0
+        while start < count:
+            first_half = sums[0].copy()
+            stop = next_mark(max(before + start, _FIRST_MARK - 1)) - before
+            part = draws[:, start:stop]
+            sums[2] += part @ np.ones(part.shape[1]) - part.shape[1] * self.origin
+            if stop <= count:
+                sums[:2] = sums[1:]
+            start = stop
+        return first_half
+
+    def moments(self, length: int, anatomy: Anatomy) -> tuple[Floats, Floats, Floats]:
+        """Cells' means and variances, and the variances of groups' averages."""
+        count = length * self.sums.shape[1]
+        mean = self.sums[2].sum(axis=0, dtype=float) / count
+        variance = (self.squares - count * mean**2) / (count - 1)
+        groups = (self.group_squares - count * anatomy.group_totals(mean) ** 2) / (count - 1)
+        return self.origin + mean, variance, groups / np.maximum(anatomy.group_sizes, 1) ** 2
+
+    def diagnose(self, length: int, first_halves: Floats, cells: Bools) -> tuple[Floats, Floats]:
+        """The effective sample size and the split R-hat of some cells, at a mark."""
+        half, count = length // 2, length * len(first_halves)
+        halves = np.concatenate([first_halves, self.sums[2] - first_halves], dtype=float)
+        means = halves[:, cells] / half
+        squared_means, between = (means**2).mean(axis=0), means.var(axis=0, ddof=1)
+        within = self.squares[cells] / count - squared_means
+        variance, unbiased = within + between, within * half / (half - 1)
+        rhat = np.sqrt(variance / unbiased)
+
+        lags = int((self.pairs >= count / 4).sum())  # longer ones have too few pairs yet
+        covariance = self.products[:lags, cells] / self.pairs[:lags, None] - squared_means
+        covariance *= np.maximum(1 - _LAGS[:lags, None] / half, 0)
+        correlation = np.vstack([np.ones(len(variance)), 1 - (unbiased - covariance) / variance])
+        singles, spans = np.split(correlation, [_SINGLE_LAGS + 1])
+        terms = np.minimum.accumulate(np.vstack([singles[::2] + singles[1::2], 2 * spans])).clip(0)
+        time = 2 * _PAIRS_OF_TERM[: len(terms)] @ terms - 1
+        # Correlation that outlasts the longest lag shows in how far the half chains differ.
+        time = np.where(terms[-1] > 0, np.maximum(time, half * between / variance), time)
+        return count / np.maximum(time, 1 / np.log10(count)), rhat
+
+
+@kernel
+def _add_products(
+    draws: Floats,
+    origin: Floats,
+    squares: Floats,
+    lags: Ints,
+    products: Floats,
+    direct_groups: Ints,
+    parent: Ints,
+    group_squares: Floats,
+) -> None:
+    """Add to every sum of products. Draws are innermost, so the pass up the tree vectorises."""
+    cells, count = draws.shape
+    padded = np.zeros(count + lags[-1], np.float32)
+    totals = np.zeros((len(group_squares), count), np.float32)
+    for cell in range(cells):
+        square = 0.0
+        for draw in range(count):
+            departure = draws[cell, draw] - origin[cell]
+            padded[draw] = departure
+            square += departure * departure
+        squares[cell] += square
+        for index in range(np.searchsorted(lags, count)):
+            product, later = np.float32(0), padded[lags[index] :]
+            for draw in range(count):
+                product += padded[draw] * later[draw]
+            products[index, cell] += product
+        for side in range(len(direct_groups)):
+            direct = direct_groups[side, cell]
+            if direct >= 0:
+                for draw in range(count):
+                    totals[direct, draw] += padded[draw]
+    for group in range(len(totals) - 1, -1, -1):
+        product = np.float32(0)
+        for draw in range(count):
+            product += totals[group, draw] * totals[group, draw]
+        group_squares[group] += product
+        if 0 < group < len(parent):
+            for draw in range(count):
+                totals[parent[group], draw] += totals[group, draw]

@@ -1,0 +1,68 @@
+"""How far noisy data are trusted over the guess that a gene is the same in every cell.
+
+The prior is Gaussian: a flat level, plus differences between cells with variance `spread`. Both
+are chosen for each gene by the evidence, so a gene far from flat is hardly shrunk at all.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from decon_core.arrays import Floats
+from decon_core.methods.base import Block
+from decon_core.numerics.linalg import apply, invert
+from decon_core.problem import Design
+
+# For genes whose average level is about 1.
+_LEVEL_VARIANCE = 1e3
+_LEAST_SPREAD = 1e-4
+_ROUNDS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Shrunk:
+    """For each gene, the projection that gives its posterior mode: b, C and the flat start.
+
+    `dual` is the projection's λ, and `covariance` that of the noiseless data, if x may be negative.
+    """
+
+    data: Floats
+    softness: Floats
+    level: Floats
+    dual: Floats
+    covariance: Floats
+
+
+class FlatPrior:
+    """`data_covariance` is `A Σ Aᵀ` on the design's orthonormal rows, for correlation Σ."""
+
+    def __init__(self, design: Design, data_covariance: Floats) -> None:
+        self.design = design
+        self.data_covariance = data_covariance
+        self.flat = design.basis.rows.sum(axis=1)
+        loadings = design.basis.loadings
+        self._sample_variance = (loadings @ data_covariance * loadings).sum(axis=1)
+
+    def weigh(self, block: Block) -> Shrunk:
+        """A few rounds of MacKay's update, from a spread that takes all the noise for signal."""
+        sizes = self.design.sizes
+        departures = block.totals - np.outer(block.totals.sum(axis=1) / sizes.sum(), sizes)
+        spread = (departures**2 / self._sample_variance).mean(axis=1)
+        level_covariance = _LEVEL_VARIANCE * np.outer(self.flat, self.flat)
+        expected: Floats | None = None
+        for remaining in reversed(range(_ROUNDS)):
+            spread = np.maximum(spread, _LEAST_SPREAD)
+            data, errors = block.reduced(self.design, expected)
+            assert errors is not None
+            prior = spread[:, None, None] * self.data_covariance + level_covariance
+            precision, _ = invert(prior + errors)
+            dual = apply(precision, data)
+            if remaining:
+                explained = (apply(self.data_covariance, dual) * dual).sum(axis=1)
+                spread *= explained / (precision * self.data_covariance).sum(axis=(1, 2))
+                # Errors grow with the true totals, which the fit tells better than the data do.
+                expected = apply(self.design.basis.loadings, data - apply(errors, dual))
+        level = np.maximum(_LEVEL_VARIANCE * (dual * self.flat).sum(axis=1), 0)
+        assert errors is not None
+        softness = errors / spread[:, None, None]
+        return Shrunk(data, softness, level, spread[:, None] * dual, prior @ precision @ errors)

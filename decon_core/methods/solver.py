@@ -1,0 +1,161 @@
+"""What every method needs around it: scaling, missing values, unseen cells and failures."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from decon_core.arrays import Arrays, Floats, Ints
+from decon_core.methods.base import Block, Method, Solution, Status, Variable
+from decon_core.numerics.distinct import Distinct
+from decon_core.problem import Design
+
+logger = logging.getLogger(__name__)
+
+VARIABLES = {
+    "cell_mean": Variable(("cell",), "expression in one cell", 1),
+    "cell_variance": Variable(("cell",), "variance of cell_mean", 2),
+    "lineage_mean": Variable(("lineage",), "average over a cell and its descendants", 1),
+    "lineage_variance": Variable(("lineage",), "variance of lineage_mean", 2),
+    "tissue_mean": Variable(("tissue",), "average over a tissue's terminal cells", 1),
+    "tissue_variance": Variable(("tissue",), "variance of tissue_mean", 2),
+    "fitted": Variable(("sample",), "what cell_mean predicts for each sample", 1),
+    "status": Variable((), "how the gene's solution ended", dtype="int8"),
+}
+
+
+def variables_of(method: type[Method], settings: Mapping[str, Any]) -> dict[str, Variable]:
+    return VARIABLES | method.extra_variables(settings)
+
+
+def sizes_of(method: type[Method], settings: Mapping[str, Any], design: Design) -> dict[str, int]:
+    """The length of every dimension but `gene`."""
+    return {
+        "cell": len(design.anatomy),
+        "lineage": len(design.anatomy.lineages),
+        "tissue": len(design.anatomy.tissues),
+        "sample": len(design.matrix),
+        **method.extra_sizes(settings),
+    }
+
+
+class Solver:
+    """Turns any genes' totals into the result variables, with one method on one design."""
+
+    def __init__(
+        self,
+        method: type[Method],
+        settings: Mapping[str, Any],
+        learnt: Arrays,
+        design: Design,
+        per_unit: Floats,
+    ) -> None:
+        self.method = method
+        self.settings = settings
+        self.learnt = learnt
+        self.design = design
+        self.per_unit = per_unit
+        self.variables = variables_of(method, settings)
+        self.sizes = sizes_of(method, settings, design)
+        self._prepared = lru_cache(maxsize=4)(self._prepare)
+
+    def blank(self, genes: int) -> Arrays:
+        """Result arrays in which every gene has failed."""
+        result = {}
+        for name, variable in self.variables.items():
+            shape = [genes, *(self.sizes[dimension] for dimension in variable.dimensions)]
+            if name.endswith("_variance") and not self.method.has_variance:
+                result[name] = np.broadcast_to(np.nan, shape)  # half the cube, in no memory
+            else:
+                fill = Status.FAILED if name == "status" else np.nan
+                result[name] = np.full(shape, fill, variable.dtype)
+        return result
+
+    def solve(self, genes: Sequence[str], totals: Floats) -> Arrays:
+        result = self.blank(len(genes))
+        measured = ~np.isnan(totals) & (self.design.sizes > 0)
+        patterns = Distinct.columns(measured.T)
+        for index, pattern in enumerate(measured[patterns.first]):
+            if not pattern.any():
+                continue
+            method = self._prepared(tuple(np.flatnonzero(pattern)))
+            rows = np.flatnonzero(patterns.of_column == index)
+            present = totals[np.ix_(rows, method.samples)]
+            scale = present.max(axis=1) / method.design.sizes.max()
+            zero = scale == 0
+            if zero.any():
+                self._place(result, rows[zero], method, _undetected(method, zero.sum()), 1.0)
+            rows, scale = rows[~zero], scale[~zero]
+            block = Block(tuple(genes[row] for row in rows), present[~zero] / scale[:, None], scale)
+            for start in range(0, len(rows), method.block_size):
+                part = slice(start, start + method.block_size)
+                self._solve_block(result, rows[part], method, block[part])
+        return result
+
+    def _prepare(self, measured: tuple[int, ...]) -> Method:
+        samples = np.array(measured)
+        cells = np.flatnonzero(self.design.matrix[samples].any(axis=0))
+        design = self.design.subset(samples, cells)
+        return self.method(design, self.settings, self.learnt, samples, cells)
+
+    def _solve_block(self, result: Arrays, rows: Ints, method: Method, block: Block) -> None:
+        try:
+            with np.errstate(all="ignore"):  # what is not finite is flagged per gene
+                solution = method.solve(block)
+        except (np.linalg.LinAlgError, ArithmeticError) as error:
+            if len(block) == 1:
+                logger.warning("Gene %r failed: %s", block.genes[0], error)
+                return
+            for half in np.array_split(np.arange(len(block)), 2):
+                self._solve_block(result, rows[half], method, block[half])
+        else:
+            self._place(result, rows, method, solution, block.scale)
+
+    def _place(
+        self, result: Arrays, rows: Ints, method: Method, solution: Solution, scale: Floats | float
+    ) -> None:
+        """Write a solution into the result, in the gene's own units and the problem's cells."""
+        anatomy = method.design.anatomy
+        mean = np.maximum(solution.mean, 0)
+        failed = (solution.status == Status.FAILED) | ~np.isfinite(mean.sum(axis=1))
+        found = {"cell_mean": mean, **solution.extras}
+        found["fitted"] = mean @ self.design.matrix[:, method.cells].T / self.per_unit
+        groups = {"mean": anatomy.group_means(mean)}
+        if solution.variance is not None and solution.group_variance is not None:
+            found["cell_variance"] = np.maximum(solution.variance, 0)
+            groups["variance"] = np.maximum(solution.group_variance, 0)
+            failed |= ~np.isfinite(solution.variance.sum(axis=1))
+        unseen = np.setdiff1d(np.arange(self.sizes["cell"]), method.cells, assume_unique=True)
+        found["fitted"][:, self.design.matrix[:, unseen].any(axis=1)] = np.nan
+        for moment, values in groups.items():
+            values[:, anatomy.group_sizes < self.design.anatomy.group_sizes] = np.nan
+            found[f"lineage_{moment}"], found[f"tissue_{moment}"] = np.split(
+                values, [len(anatomy.lineages)], axis=1
+            )
+        for name, values in found.items():
+            variable = self.variables[name]
+            factor = np.where(failed, np.nan, np.power(scale, variable.power))
+            values = values * factor.reshape(-1, *[1] * len(variable.dimensions))
+            if len(unseen) and variable.dimensions[-1:] == ("cell",):
+                values = np.insert(values, unseen - np.arange(len(unseen)), np.nan, axis=-1)
+            result[name][rows] = values
+        result["status"][rows] = np.where(failed, Status.FAILED, solution.status)
+
+
+def _undetected(method: Method, genes: int) -> Solution:
+    """Genes that are zero everywhere. With counts, a level worth one read could have hidden."""
+    design = method.design
+    mean = np.zeros((genes, len(design.anatomy)))
+    status = np.full(genes, Status.ALL_ZERO)
+    if not method.has_variance:
+        return Solution(mean, status)
+    cells, groups = np.zeros(len(design.anatomy)), np.zeros(len(design.anatomy.group_sizes))
+    if design.noise and design.noise.read_size.all():
+        reads = (1 / design.noise.read_size) @ design.matrix
+        cells = reads**-2.0
+        groups = design.anatomy.group_means(1 / reads) ** 2 / np.maximum(
+            design.anatomy.group_sizes, 1
+        )
+    return Solution(mean, status, np.tile(cells, (genes, 1)), np.tile(groups, (genes, 1)))

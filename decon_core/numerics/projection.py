@@ -1,0 +1,240 @@
+"""The nearest non-negative point that fits the data, by Newton's method on the dual.
+
+The problem is to minimise `|x − start|² + (B x − b)ᵀ C⁻¹ (B x − b)` over x ≥ 0. Its solution is
+`x = max(start + Bᵀλ, 0)`, where λ minimises `|x|² / 2 + λᵀCλ / 2 − bᵀλ`. That is convex and
+piecewise quadratic, so Newton steps with exact line searches end at the minimum. A ridge added to
+C, shrinking with the misfit, keeps the steps sound when few cells are positive and C is 0.
+"""
+
+import numpy as np
+import scipy.linalg  # noqa: F401  numba's BLAS: loaded now, so that thread limits reach it
+
+from decon_core.arrays import Bools, Floats
+from decon_core.numerics.accelerate import kernel
+from decon_core.numerics.linalg import apply
+
+# For B with orthonormal rows, or rows of that order.
+FIRST_RIDGE = 1e-2
+_LAST_RIDGE = 1e-13
+_RIDGE_PER_MISFIT = 1e-9  # λ grows as misfit / ridge, and x must not drown in its rounding
+_TOLERANCE = 1e-13
+_MOST_STEPS = 10_000
+_FEW_CELLS = 10
+_SOUND_PIVOT = 1e-4
+
+_BLURRED = (1e-10, 1e-4)  # misfits: a smaller one is harmless, and a larger one is the data's
+_STRETCH = 1e4
+_MOST_SHARPENINGS = 6
+
+
+class Projector:
+    """Projects under one matrix B. Genes are solved one by one, so blocks cannot change them."""
+
+    def __init__(self, rows: Floats) -> None:
+        self.rows = np.ascontiguousarray(rows)
+        self.columns = np.ascontiguousarray(rows.T)
+        self.gram = self.rows @ self.columns
+        self._exact = np.zeros_like(self.gram)
+
+    def project(
+        self,
+        data: Floats,
+        guess: Floats,
+        softness: Floats | None = None,
+        start: Floats | None = None,
+    ) -> tuple[Floats, Bools]:
+        """Each gene's x and whether it converged, from its b, first λ, C and start; None is 0."""
+        points, duals = apply(self.rows.T, guess), guess.copy()
+        if start is not None:
+            points += start
+        ridges = np.empty(len(data))
+        for gene, (point, dual) in enumerate(zip(points, duals, strict=True)):
+            soft = None if softness is None else softness[gene]
+            ridges[gene] = self.refine(data[gene], soft, point, dual)
+        if softness is None:
+            misfits = ridges * np.linalg.norm(duals, axis=1) / np.linalg.norm(data, axis=1)
+            for gene in np.flatnonzero(misfits > _BLURRED[0]).tolist():
+                self.sharpen(data[gene : gene + 1], points[gene : gene + 1])
+        return np.maximum(points, 0, out=points), ridges > 0
+
+    def sharpen(self, data: Floats, points: Floats) -> None:
+        """Remove, in place, the blur that the last ridge leaves in genes with few positive cells.
+
+        Soft gates give many cells nearly equal columns. The problem is solved again for the cells
+        that have been positive, in a basis that stretches the directions which they barely span.
+        """
+        misfits = self._misfit(data, points)
+        for gene in np.flatnonzero((misfits > _BLURRED[0]) & (misfits < _BLURRED[1])):
+            blurred, kept = points[gene].copy(), points[gene] > 0
+            for _ in range(_MOST_SHARPENINGS):
+                columns = self.columns[kept]
+                gram = columns.T @ columns + _STRETCH**-2 * np.eye(len(self.gram))
+                stretch = np.linalg.inv(np.linalg.cholesky(gram))
+                part, dual = blurred[kept], np.zeros(len(gram))
+                Projector(stretch @ columns.T).refine(stretch @ data[gene], None, part, dual)
+                point = blurred + dual @ stretch @ self.rows
+                point[kept] = part
+                if (misfit := self._misfit(data[gene], point * kept)) < 2 * misfits[gene]:
+                    points[gene], misfits[gene] = point * kept, misfit
+                if not (point[~kept] > 0).any():
+                    break
+                kept |= point > 0
+
+    def _misfit(self, data: Floats, points: Floats) -> Floats:
+        missed = apply(self.rows, np.maximum(points, 0)) - data
+        return np.linalg.norm(missed, axis=-1) / np.linalg.norm(data, axis=-1)
+
+    def refine(
+        self,
+        data: Floats,
+        softness: Floats | None,
+        point: Floats,
+        dual: Floats,
+        ridge: float = FIRST_RIDGE,
+    ) -> float:
+        """Improve one gene's `dual` λ and `point`, `start + Bᵀλ`, in place.
+
+        Returns the last ridge, from which a nearby problem can start, or 0 if it did not converge.
+        """
+        softness = self._exact if softness is None else softness
+        return _newton(self.rows, self.columns, self.gram, data, softness, point, dual, ridge)
+
+
+@kernel
+def _newton(
+    rows: Floats,
+    columns: Floats,
+    full_gram: Floats,
+    data: Floats,
+    softness: Floats,
+    point: Floats,
+    dual: Floats,
+    ridge: float,
+) -> float:
+    size, cells = rows.shape
+    gram, counted = full_gram.copy(), np.ones(cells, np.bool_)
+    positive, scratch = np.empty(cells), np.empty((cells, size))
+    factor, step = np.empty((size, size)), np.empty(size)
+    data_norm = np.sqrt(_inner(data, data))
+    settled = False  # whether the minimum for this ridge has been reached
+    for _ in range(_MOST_STEPS):
+        for cell in range(cells):
+            positive[cell] = max(point[cell], 0.0)
+        gradient = np.dot(rows, positive)
+        misfit = unsolved = 0.0
+        for row in range(size):
+            gradient[row] = data[row] - gradient[row] - _inner(softness[row], dual)
+            misfit += gradient[row] ** 2
+            unsolved += (gradient[row] - ridge * dual[row]) ** 2
+        misfit, unsolved = np.sqrt(misfit) / data_norm, np.sqrt(unsolved) / data_norm
+        last_ridge = max(_LAST_RIDGE, _RIDGE_PER_MISFIT * misfit)
+        settled = settled or unsolved < _TOLERANCE
+        if not misfit > _TOLERANCE or (settled and ridge <= 2 * last_ridge):
+            return min(ridge, last_ridge)
+        lowered = ridge / 100 if settled or unsolved < misfit / 10 else ridge
+        ridge = min(ridge, max(min(lowered, misfit**2 / 10), last_ridge))
+        for row in range(size):
+            gradient[row] -= ridge * dual[row]
+
+        _update_gram(gram, counted, point, columns, scratch)
+        _solve(gram, softness, ridge, gradient, factor, step)
+        change = np.dot(step, rows)
+        curvature = _inner(step, np.dot(softness, step)) + ridge * _inner(step, step)
+        length = _line_search(point, change, _inner(gradient, step), curvature)
+        crossed = 0
+        for cell in range(cells):
+            point[cell] += length * change[cell]
+            crossed += (point[cell] >= 0) != counted[cell]
+        for row in range(size):
+            dual[row] += length * step[row]
+        settled = crossed == 0 and length == 1
+        weakest = 0.0
+        for row in range(size):
+            weakest = max(weakest, factor[row, row])
+        if crossed <= _FEW_CELLS and length == 1 and weakest**-2 > _SOUND_PIVOT + 10 * ridge:
+            # The end is near, and the matrix needs no help.
+            settled, ridge = settled and ridge <= _LAST_RIDGE, _LAST_RIDGE
+    return 0.0
+
+
+@kernel
+def _inner(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for index in range(len(left)):
+        total += left[index] * right[index]
+    return total
+
+
+@kernel
+def _update_gram(
+    gram: Floats, counted: Bools, point: Floats, columns: Floats, scratch: Floats
+) -> None:
+    """Make `gram` the sum of outer products of the positive cells' columns, by the shorter way."""
+    changed = positive = 0
+    for cell in range(len(point)):
+        positive += point[cell] >= 0
+        changed += (point[cell] >= 0) != counted[cell]
+    if positive <= 2 * changed:
+        gram.fill(0.0)
+        counted.fill(False)
+    crossed, count = np.empty(len(point) + 1, np.uint32), 0
+    for cell in range(len(point)):  # without a branch, which would be mispredicted
+        crossed[count] = cell
+        count += (point[cell] >= 0) != counted[cell]
+    for joining in (True, False):
+        taken = 0
+        for cell in crossed[:count]:
+            if (point[cell] >= 0) == joining:
+                counted[cell] = joining
+                for row in range(len(gram)):
+                    scratch[taken, row] = columns[cell, row]
+                taken += 1
+        if taken:
+            outer, sign = np.dot(scratch[:taken].T, scratch[:taken]), 1.0 if joining else -1.0
+            for i in range(len(gram)):
+                for j in range(len(gram)):
+                    gram[i, j] += sign * outer[i, j]
+
+
+@kernel
+def _solve(
+    gram: Floats, softness: Floats, ridge: float, right: Floats, factor: Floats, answer: Floats
+) -> None:
+    """Solve `(gram + softness + ridge I) answer = right` by Cholesky's method."""
+    size = len(right)
+    for j in range(size):
+        pivot, partial = gram[j, j] + softness[j, j] + ridge, right[j]
+        for k in range(j):
+            pivot -= factor[j, k] ** 2
+            partial -= factor[j, k] * answer[k]
+        factor[j, j] = 1 / np.sqrt(max(pivot, ridge))  # only rounding can take it lower
+        answer[j] = partial * factor[j, j]
+        for i in range(j + 1, size):
+            entry = gram[j, i] + softness[j, i]
+            for k in range(j):
+                entry -= factor[i, k] * factor[j, k]
+            factor[i, j] = entry * factor[j, j]
+    for j in range(size - 1, -1, -1):
+        answer[j] *= factor[j, j]
+        for k in range(j):
+            answer[k] -= factor[j, k] * answer[j]
+
+
+@kernel
+def _line_search(point: Floats, change: Floats, descent: float, curvature: float) -> float:
+    """The step length at which the dual's slope, piecewise linear and rising, is 0."""
+    low, high, length = 0.0, np.inf, 1.0
+    for _ in range(60):
+        slope, bend = length * curvature - descent, curvature
+        for cell in range(len(point)):
+            moved = point[cell] + length * change[cell]
+            before = point[cell] if point[cell] > 0 else 0.0
+            slope += ((moved if moved > 0 else 0.0) - before) * change[cell]
+            bend += change[cell] ** 2 if moved > 0 else 0.0
+        if abs(slope) <= descent / 20:
+            break
+        low, high = (length, high) if slope < 0 else (low, length)
+        length -= slope / bend
+        if not low < length < high:
+            length = (low + high) / 2 if high < np.inf else 2 * low
+    return length

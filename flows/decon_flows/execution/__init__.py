@@ -1,0 +1,1 @@
+"""Clusters, and the jobs that compute what a store lacks."""

@@ -1,0 +1,152 @@
+"""Units of work, run as plain Dask futures. Each writes its own results and may run twice."""
+
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, Any
+
+import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the thread limit reaches it)
+from threadpoolctl import threadpool_limits
+
+from decon_core.errors import RunError
+from decon_flows.execution.allocator import keep_freed_memory
+from decon_flows.execution.monitor import Monitor
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+# Dask blames every task of a dead worker, so give up only on one that is always there.
+_MOST_KILLS = 5
+_POLL_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How many genes a job finished, and the jobs that carry on from it."""
+
+    done: int = 0
+    follow_ups: Sequence["Job"] = ()
+
+
+@dataclass(frozen=True)
+class Job:
+    """`function(*arguments)`. The dashboard shows `label` (the method) and `part` (the genes)."""
+
+    label: str
+    part: str
+    function: Callable[..., Outcome]
+    arguments: tuple[Any, ...]
+
+    def __call__(self) -> Outcome:
+        keep_freed_memory()
+        with threadpool_limits(1):  # each worker has one core, whatever its environment says
+            return self.function(*self.arguments)
+
+
+class Superseded(Exception):
+    """The work was dropped in favour of newer input."""
+
+
+def gene_range(rows: slice) -> str:
+    return f"genes-{rows.start + 1}-{rows.stop}"
+
+
+def run_jobs(
+    client: "Client | None",
+    jobs: Iterable[Job],
+    progress: Mapping[str, tuple[int, int]],
+    monitor: Monitor,
+    superseded: Callable[[], bool] = lambda: False,
+) -> None:
+    """Run jobs and their follow-ups, on a cluster or with no client in this process.
+
+    `progress` gives, for each label, how many genes are done already and how many there are.
+    """
+    done = Counter({label: start for label, (start, _) in progress.items()})
+
+    def advance(label: str, genes: int) -> None:
+        done[label] += genes
+        total = progress[label][1]
+        monitor.progress(label, min(done[label], total), total)
+
+    for label in progress:
+        advance(label, 0)
+    if client is not None:
+        _run_on_cluster(client, jobs, advance, superseded)
+        return
+    waiting = list(jobs)[::-1]
+    while waiting:
+        job = waiting.pop()
+        outcome = job()
+        advance(job.label, outcome.done)
+        waiting += outcome.follow_ups
+
+
+def _run_on_cluster(
+    client: "Client",
+    jobs: Iterable[Job],
+    advance: Callable[[str, int], None],
+    superseded: Callable[[], bool],
+) -> None:
+    from distributed import KilledWorker
+
+    running: dict[Future, tuple[Job, int]] = {}
+    finished: SimpleQueue[Future] = SimpleQueue()
+    held: list[Future] = []  # the dashboard's progress bars forget a task once it is released
+
+    def submit(job: Job, priority: int = 0, kills: int = 0) -> None:
+        key = f"{job.label}-{job.part}-{uuid.uuid4().hex[:8]}"
+        future = client.submit(job, key=key, priority=priority)
+        running[future] = job, kills
+        held.append(future)
+        future.add_done_callback(finished.put)
+
+    try:
+        for job in jobs:
+            submit(job)
+        while running:
+            if superseded():
+                raise Superseded
+            try:
+                future = finished.get(timeout=_POLL_SECONDS)
+            except Empty:
+                if client.status != "running":
+                    raise _scheduler_lost() from None
+                continue
+            job, kills = running.pop(future)
+            try:
+                outcome = future.result()
+            except KilledWorker:
+                if kills == _MOST_KILLS:
+                    raise RunError(
+                        f"Workers keep dying on {job.label} {job.part}. Give them more memory "
+                        "or time, then repeat the command to resume."
+                    ) from None
+                submit(job, kills=kills + 1)
+                continue
+            advance(job.label, outcome.done)
+            for follow_up in outcome.follow_ups:
+                submit(follow_up, priority=1)  # finish what is begun, so checkpoints stay few
+    except Exception as error:
+        if client.status != "running" or _is_connection_loss(error):
+            raise _scheduler_lost() from error
+        raise
+    finally:
+        for future in held:
+            future.release()
+
+
+def _is_connection_loss(error: Exception) -> bool:
+    from distributed.client import FutureCancelledError
+    from distributed.comm import CommClosedError
+
+    return isinstance(error, FutureCancelledError | CommClosedError)
+
+
+def _scheduler_lost() -> RunError:
+    return RunError(
+        "The Dask scheduler went away. Finished chunks and checkpoints are kept: repeat the "
+        "command to resume."
+    )

@@ -1,0 +1,103 @@
+"""The inputs, calibrated into one problem for each condition."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from pandas import DataFrame
+
+from decon_core.arrays import Floats, Ints
+from decon_core.errors import listed
+from decon_core.lineage.anatomy import Anatomy
+from decon_core.measurement.calibration import Calibration, calibrate
+from decon_core.measurement.quality import check_quality
+from decon_core.problem import Problem
+from decon_storage.inputs.experiment import read_inputs
+from decon_storage.inputs.matrices import Matrix
+from decon_storage.inputs.options import InputOptions
+from decon_storage.inputs.plans import SortPlan
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """Conditions by name; the only one is "" if the sheet names none.
+
+    `hashes` has the SHA-256 of every file that the problems depend on.
+    """
+
+    calibrations: dict[str, Calibration]
+    notes: list[str]
+    gene_names: dict[str, str]
+    hashes: dict[str, str]
+
+    @property
+    def problems(self) -> dict[str, Problem]:
+        return {name: calibration.problem for name, calibration in self.calibrations.items()}
+
+    def quality(self, condition: str) -> dict[str, Any]:
+        """`samples` (a row for each), `noise`, a `summary` and `warnings`, ready for JSON."""
+        return check_quality(self.calibrations[condition])
+
+
+def read_experiment(options: InputOptions, tables: Mapping[str, DataFrame] = {}) -> Experiment:
+    """`tables` holds DataFrames in place of paths, under the options' names."""
+    inputs = read_inputs(options, tables)
+    plan, weights, data, notes = inputs.plan, inputs.weights, inputs.data, [*inputs.notes]
+    calibrations = {}
+    for condition in sorted(set(plan.sheet.condition)):
+        # In order of name, so that results do not depend on the order of a file's rows.
+        samples = np.argsort(data.columns)
+        samples = samples[np.array(plan.sheet.condition)[samples] == condition]
+        calibrations[condition] = _calibrated(plan, weights, data, samples, options)
+        prefix = f"{condition}: " if condition else ""
+        notes += [prefix + note for note in _design_notes(plan, calibrations[condition])]
+    return Experiment(calibrations, notes, inputs.gene_names, inputs.hashes)
+
+
+def _calibrated(
+    plan: SortPlan, weights: Floats, data: Matrix, samples: Ints, options: InputOptions
+) -> Calibration:
+    assert options.units is not None
+    cells = np.flatnonzero(weights[samples].any(axis=0))
+    anatomy = plan.anatomy
+    if not len(cells):
+        raise plan.sheet.source.error(
+            "no cell lives at a condition's stages. Give them in minutes."
+        )
+    if len(cells) < len(anatomy):
+        anatomy = Anatomy.of([anatomy.cells[cell] for cell in cells], plan.tree)
+    calibration = calibrate(
+        plan.sorting(samples, cells, weights),
+        anatomy,
+        data.rows,
+        data.values.take(samples, axis=1),
+        options.units,
+        None if options.noise == "auto" else float(options.noise),
+        None if options.purity_of == "auto" else options.purity_of == "cell",
+    )
+    filled = plan.filled(samples)
+    problem = replace(
+        calibration.problem,
+        atlas=plan.atlas.intensity[cells] if plan.atlas else None,
+        filled=None if filled is None else filled[cells],
+    )
+    return replace(calibration, problem=problem)
+
+
+def _design_notes(plan: SortPlan, calibration: Calibration) -> list[str]:
+    notes, problem = [], calibration.problem
+    cells = problem.design.anatomy.cells
+    if len(cells) < len(plan.anatomy):
+        kept = set(cells)
+        absent = listed(cell for cell in plan.anatomy.cells if cell not in kept)
+        notes.append(f"Left out, as outside every stage window or of weight 0: {absent}.")
+    if not problem.seen.all():
+        unseen = listed(np.array(cells)[~problem.seen])
+        notes.append(f"In no fraction, so their expression is unknown (NaN): {unseen}.")
+    if calibration.purity_per_cell:
+        notes.append(
+            "Purity is taken as each cell's chance to be sorted rightly (--purity-of cell), not "
+            "as the share of a sample that is from its gate (--purity-of sample)."
+        )
+    return notes

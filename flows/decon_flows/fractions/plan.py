@@ -1,0 +1,43 @@
+"""Step 2: store each problem, and lay out an estimate for each method."""
+
+from functools import partial
+
+from threadpoolctl import threadpool_limits
+
+from decon_flows.fractions.read import Request
+from decon_storage.store.estimate import Estimate
+from decon_storage.store.folder import Store
+from decon_storage.store.layout import layout_of
+from decon_storage.store.problems import StoredProblem
+from decon_storage.store.provenance import provenance
+from decon_storage.store.runs import Run, plan_run
+
+
+def plan(request: Request, store: Store, chunk_size: int | None) -> Run:
+    experiment = request.experiment
+    for condition, problem in experiment.problems.items():
+        stored = StoredProblem(store, request.problem_keys[condition])
+        stored.write(problem)
+        for name, method in request.methods.items():
+            settings = request.settings[name]
+            attributes = provenance(experiment.hashes) | {
+                "method": name,
+                "algorithm_version": method.version,
+                "settings": settings,
+                "units": problem.units,
+                "problem": stored.key,
+            }
+            estimate = Estimate.create(
+                store,
+                request.estimate_keys[condition][name],
+                layout_of(problem, method, settings),
+                attributes,
+                chunk_size or method.chunk_size,
+            )
+            with threadpool_limits(1):  # sums split over threads round differently
+                store.claim_arrays(estimate.learnt_key, partial(method.learn, problem, settings))
+    summary = {
+        "notes": experiment.notes,
+        "quality": {condition: experiment.quality(condition) for condition in experiment.problems},
+    }
+    return plan_run(store, "fractions", request.estimate_keys, summary, experiment.gene_names)

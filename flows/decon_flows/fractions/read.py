@@ -1,0 +1,57 @@
+"""Step 1: read and check everything, before any write."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pandas import DataFrame
+
+from decon_core.methods import method_named
+from decon_core.methods.base import Method
+from decon_flows.fractions.experiment import Experiment, read_experiment
+from decon_flows.options import ProblemOptions
+from decon_storage.store.folder import digest
+from decon_storage.store.problems import problem_key
+from decon_storage.store.runs import run_key
+
+
+@dataclass(frozen=True)
+class Request:
+    """An experiment, and the methods to apply to each of its conditions."""
+
+    experiment: Experiment
+    methods: dict[str, type[Method]]
+    settings: dict[str, dict[str, Any]]
+
+    @cached_property
+    def problem_keys(self) -> dict[str, str]:
+        return {name: problem_key(problem) for name, problem in self.experiment.problems.items()}
+
+    @cached_property
+    def estimate_keys(self) -> dict[str, dict[str, str]]:
+        """By condition and method, a hash of everything that the estimate depends on."""
+        return {
+            condition: {name: self._estimate_key(condition, name) for name in self.methods}
+            for condition in self.experiment.problems
+        }
+
+    @property
+    def key(self) -> str:
+        return run_key(self.estimate_keys, self.experiment.gene_names)
+
+    def _estimate_key(self, condition: str, name: str) -> str:
+        method = self.methods[name]
+        atlas = self.experiment.problems[condition].atlas if method.uses_atlas else None
+        hashed = digest(self.problem_keys[condition], self.settings[name], method.version, atlas)
+        return f"{name}-{hashed}"
+
+
+def read(options: ProblemOptions, tables: Mapping[str, DataFrame] | None = None) -> Request:
+    methods = {name.lower(): method_named(name.lower()) for name in options.method}
+    settings = {name: method.settings_from(options) for name, method in methods.items()}
+    experiment = read_experiment(options, tables or {})
+    for problem in experiment.problems.values():
+        for name, method in methods.items():
+            method.check(problem, settings[name])
+    return Request(experiment, methods, settings)

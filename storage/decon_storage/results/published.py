@@ -1,0 +1,139 @@
+"""One method's published answer for one condition, read in parts without xarray or Dask."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from decon_core.analysis.regions import Level, Region, averages
+from decon_core.arrays import Bools, Floats, Ints
+from decon_core.errors import InputError, listed
+from decon_core.lineage.anatomy import Anatomy
+from decon_core.lineage.names import Names
+from decon_core.methods.base import Status
+from decon_core.problem import Problem
+from decon_storage.store.estimate import Estimate
+from decon_storage.store.folder import DamagedError
+from decon_storage.store.problems import StoredProblem
+from decon_storage.store.runs import Run, chosen_condition
+
+_BEST_FIRST = ("informed", "mcmc", "ep", "constrained-cov", "constrained", "pinv")
+_BLOCK_VALUES = 2_000_000
+_UNIT_NAMES = {"cpm": "CPM", "tpm": "TPM"}
+
+
+@dataclass(frozen=True)
+class Result:
+    run: Run
+    condition: str
+    method: str
+    estimate: Estimate
+
+    @classmethod
+    def of(cls, run: Run, condition: str | None = None, method: str | None = None) -> "Result":
+        """With no method named, the run's best: one with variances if there is any."""
+        if (kind := run.plan["kind"]) != "fractions":
+            raise InputError(
+                f"Run {run.number} in {run.store.location} is a {kind} run, with no cells or "
+                "lineages. See its tables in that folder or `decon report`, or give --run."
+            )
+        estimates = run.estimates(condition)
+        if method is None:
+            method = next(name for name in (*_BEST_FIRST, *estimates) if name in estimates)
+        if (method := method.lower()) not in estimates:
+            raise InputError(
+                f"Run {run.number} has no finished method {method!r}. "
+                f"It has {listed(estimates, 9)}."
+            )
+        for key in estimates[method].damaged_metadata():
+            raise DamagedError(run.store.location, key)
+        condition = chosen_condition(run.plan["estimates"], condition)
+        return cls(run, condition, method, estimates[method])
+
+    @property
+    def label(self) -> str:
+        return ", ".join(filter(None, [self.condition, self.method]))
+
+    @cached_property
+    def outline(self) -> Problem:
+        return StoredProblem(self.run.store, self.estimate.attributes["problem"]).outline
+
+    @property
+    def anatomy(self) -> Anatomy:
+        return self.outline.design.anatomy
+
+    @property
+    def membership(self) -> Floats:
+        """Samples × cells: the gates, before cell weights and purity."""
+        gates = self.outline.membership
+        return self.outline.design.matrix if gates is None else gates
+
+    @property
+    def units(self) -> str:
+        """For people to read; blank if they are the input's own."""
+        return _UNIT_NAMES.get(self.outline.units, "")
+
+    @cached_property
+    def genes(self) -> list[str]:
+        return self.estimate.read("gene").tolist()
+
+    @cached_property
+    def gene_names(self) -> list[str]:
+        """Each gene's name, or its id if it has none."""
+        names = self.run.plan["gene_names"]
+        return [names.get(gene, gene) for gene in self.genes]
+
+    @cached_property
+    def gene_index(self) -> Names:
+        return Names("gene", self.genes, self.gene_names)
+
+    @cached_property
+    def status(self) -> Ints:
+        return self.estimate.read("status")
+
+    @cached_property
+    def status_names(self) -> np.ndarray:
+        return np.array([status.name.lower() for status in Status])[self.status]
+
+    @property
+    def testable(self) -> Bools:
+        """The genes that were detected and whose variances can be trusted."""
+        return np.isin(self.status, [Status.OK, Status.ADJUSTED])
+
+    @property
+    def undetected(self) -> Bools:
+        return self.status == Status.ALL_ZERO
+
+    def labels(self, level: str) -> tuple[str, ...]:
+        anatomy = self.anatomy
+        names = {"cell": anatomy.cells, "lineage": anatomy.lineages, "tissue": anatomy.tissues}
+        if not names[level]:
+            raise InputError(f"This run has no {level}s. Ask for cells, or run with --lineage.")
+        return names[level]
+
+    def blocks(self, genes: Ints | None = None) -> Iterator[Ints]:
+        """Every gene, or the given ones in their order, in parts of bounded size."""
+        chunk = self.estimate.plan["chunk_size"]
+        size = chunk * max(_BLOCK_VALUES // (chunk * len(self.anatomy)), 1)
+        genes = np.arange(self.estimate.plan["genes"]) if genes is None else genes
+        for start in range(0, len(genes), size):
+            yield genes[start : start + size]
+
+    def read(self, genes: Ints, variable: str, positions: Ints | slice = slice(None)) -> Floats:
+        """Genes × positions."""
+        in_a_row = (np.diff(genes) == 1).all()  # Zarr reads a slice faster
+        rows = slice(genes[0], genes[-1] + 1) if in_a_row else genes
+        return self.estimate.read(variable, (rows, positions))
+
+    def level(self, genes: Ints, level: str) -> Level:
+        """The standard deviation is NaN for a method that has none."""
+        mean, variance = (self.read(genes, f"{level}_{name}") for name in ("mean", "variance"))
+        return Level(mean, np.sqrt(variance))
+
+    def averages(self, sets: Sequence[Bools], genes: Ints | None = None) -> Level:
+        """Genes × sets of cells. Cells that are in no sample are left out."""
+        seen = self.outline.seen
+        regions = [Region.of(self.anatomy, cells, seen) for cells in sets]
+        parts = [averages(regions, partial(self.read, b), len(b)) for b in self.blocks(genes)]
+        return Level.joined(parts)

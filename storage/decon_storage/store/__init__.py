@@ -1,0 +1,1 @@
+"""The output folder: problems, estimates, checkpoints and runs."""

@@ -1,0 +1,199 @@
+"""An estimate: one Zarr group, written a chunk of genes at a time, and its bookkeeping."""
+
+import hashlib
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import zarr
+
+from decon_core.arrays import Arrays
+from decon_core.errors import RunError
+from decon_core.methods.base import Status
+from decon_storage.store.folder import DamagedError, Document, Store, is_sound
+from decon_storage.store.layout import Layout
+from decon_storage.store.zarr_group import CheckedGroup, empty_group, writable_arrays
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Any process can work on an estimate from its store and key alone."""
+
+    store: Store
+    key: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Estimate, (self.store, self.key)  # leave what is cached behind
+
+    @property
+    def group(self) -> str:
+        return f"estimates/{self.key}.zarr"
+
+    @property
+    def folder(self) -> str:
+        """Where everything that is not Zarr goes."""
+        return f"work/{self.key}"
+
+    @property
+    def learnt_key(self) -> str:
+        return f"{self.folder}/learnt.npz"
+
+    @classmethod
+    def create(
+        cls, store: Store, key: str, layout: Layout, attributes: Document, chunk_size: int
+    ) -> "Estimate":
+        """Lay out the group. If it exists, its own chunk size and attributes stand."""
+        estimate = cls(store, key)
+        genes = layout.sizes["gene"]
+        plan = store.claim_document(
+            f"{estimate.folder}/plan.json",
+            {
+                "genes": genes,
+                "chunk_size": min(chunk_size, genes),
+                "variables": list(layout.variables),
+                "attributes": attributes,
+            },
+        )
+        if estimate.damaged_metadata():
+            files = empty_group(layout, plan["attributes"], plan["chunk_size"])
+            for name, data in files.items():
+                store.write(f"{estimate.group}/{name}", data)
+            hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+            store.write_document(f"{estimate.folder}/metadata.json", hashes)
+        return estimate
+
+    @cached_property
+    def plan(self) -> Document:
+        return self.store.read_document(f"{self.folder}/plan.json")
+
+    @property
+    def attributes(self) -> Document:
+        return self.plan["attributes"]
+
+    @property
+    def chunks(self) -> range:
+        return range(-(-self.plan["genes"] // self.plan["chunk_size"]))
+
+    def rows(self, chunk: int) -> slice:
+        """The positions of a chunk's genes."""
+        start = chunk * self.plan["chunk_size"]
+        return slice(start, min(start + self.plan["chunk_size"], self.plan["genes"]))
+
+    def size(self, chunk: int) -> int:
+        rows = self.rows(chunk)
+        return rows.stop - rows.start
+
+    def zarr_store(self) -> CheckedGroup:
+        return CheckedGroup.at(self.store, self.group)
+
+    @cached_property
+    def _readable(self) -> zarr.Group:
+        return zarr.open_group(self.zarr_store(), mode="r", zarr_format=3)
+
+    @cached_property
+    def _writable(self) -> dict[str, zarr.Array]:
+        return writable_arrays(self.store, self.group)
+
+    def read(self, name: str, selection: Any = slice(None)) -> np.ndarray:
+        """Part of one variable or coordinate, without the cost of importing xarray."""
+        array = self._readable[name]
+        assert isinstance(array, zarr.Array)
+        return np.asarray(array.oindex[selection])
+
+    def write_chunk(self, chunk: int, arrays: Arrays, seconds: float) -> None:
+        """Write a chunk of every variable, then its record. `seconds` were spent solving it."""
+        for name in self.plan["variables"]:
+            self._writable[name][self.rows(chunk)] = arrays[name]
+        counts = np.bincount(arrays["status"], minlength=len(Status))
+        record = {
+            "status": {status.name.lower(): int(counts[status]) for status in Status},
+            "seconds": seconds,
+            "finished": time.time(),
+        }
+        self.store.write_document(self.record_key(chunk), record)
+
+    def record_key(self, chunk: int) -> str:
+        rows = self.rows(chunk)
+        return f"{self.folder}/records/{rows.start}-{rows.stop}.json"
+
+    def is_recorded(self, chunk: int) -> bool:
+        return is_sound(self.store.read_document, self.record_key(chunk))
+
+    def _listed_chunks(self) -> Iterator[int]:
+        names = set(self.store.names(f"{self.folder}/records"))
+        return (c for c in self.chunks if self.record_key(c).rpartition("/")[2] in names)
+
+    def records(self) -> dict[int, Document]:
+        """The sound completion records, by chunk."""
+        records = {}
+        for chunk in self._listed_chunks():
+            try:
+                records[chunk] = self.store.read_document(self.record_key(chunk))
+            except DamagedError:
+                continue
+        return records
+
+    @property
+    def is_finished(self) -> bool:
+        return self.store.exists(f"{self.folder}/finished.json")
+
+    def finish(self) -> Document:
+        """Seal the estimate, and count its genes by status. Refuses while a record is missing."""
+        records = self.records()
+        if missing := len(self.chunks) - len(records):
+            raise RunError(
+                f"{self.key} lacks {missing} of its {len(self.chunks)} chunks. Repeat the "
+                "command to compute them; every worker must see the same output folder."
+            )
+        summary = {
+            "status": status_counts(records),
+            "seconds": sum(record["seconds"] for record in records.values()),
+        }
+        return self.store.claim_document(f"{self.folder}/finished.json", summary)
+
+    def damaged_metadata(self) -> list[str]:
+        """The keys of the group's damaged metadata and coordinates."""
+        try:
+            hashes = self.store.read_document(f"{self.folder}/metadata.json")
+        except DamagedError as error:
+            return [error.key]
+        keys = {f"{self.group}/{name}": expected for name, expected in hashes.items()}
+        return [
+            key
+            for key, expected in keys.items()
+            if not self.store.exists(key)
+            or hashlib.sha256(self.store.read(key)).hexdigest() != expected
+        ]
+
+    def damaged_chunks(self) -> dict[int, list[str]]:
+        """For each chunk that was completed and no longer reads, the keys at fault."""
+        damage: dict[int, list[str]] = {}
+        for chunk in self.chunks if self.is_finished else self._listed_chunks():
+            if not self.is_recorded(chunk):
+                damage[chunk] = [self.record_key(chunk)]
+            for name in self.plan["variables"]:
+                try:
+                    self.read(name, self.rows(chunk))
+                except DamagedError as error:
+                    damage.setdefault(chunk, []).append(error.key)
+        return damage
+
+    def reopen_damaged(self) -> list[str]:
+        """Log the damaged chunks and withdraw their records, so that they are computed again."""
+        damage = self.damaged_chunks()
+        keys = [key for keys in damage.values() for key in keys]
+        if damage:
+            entry = {"time": time.time(), "damaged": keys}
+            self.store.write_document(f"{self.folder}/repairs/{uuid.uuid4().hex}.json", entry)
+        for chunk in damage:
+            self.store.delete(self.record_key(chunk))
+        return keys
+
+
+def status_counts(records: Mapping[int, Document]) -> dict[str, int]:
+    names = (status.name.lower() for status in Status)
+    return {name: sum(record["status"][name] for record in records.values()) for name in names}

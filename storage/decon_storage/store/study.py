@@ -1,0 +1,62 @@
+"""A study in the store: its inputs once, and a checksummed file for each finished trial."""
+
+from dataclasses import asdict, dataclass, fields
+from functools import partial
+
+import numpy as np
+
+from decon_core.arrays import Arrays
+from decon_core.problem import Design, Problem
+from decon_core.study.bench import Bench
+from decon_core.study.trial import VERSION, Trial
+from decon_storage.store.folder import Store, digest, is_sound
+from decon_storage.store.problems import StoredProblem, problem_key
+
+_IN_DESIGN = ("anatomy", "gates")
+
+
+@dataclass(frozen=True)
+class StoredStudy:
+    store: Store
+    design_key: str
+    key: str
+    seed: int
+
+    @classmethod
+    def create(cls, store: Store, bench: Bench) -> "StoredStudy":
+        rows = len(bench.gates)
+        design = Design(bench.gates, bench.anatomy)
+        outline = Problem(
+            design, tuple(map(str, range(rows))), (), np.empty((0, rows)), np.ones(rows)
+        )
+        names = [field.name for field in fields(bench) if field.name not in _IN_DESIGN]
+        arrays = {name: np.asarray(getattr(bench, name)) for name in names}
+        design_key = problem_key(outline)
+        study = cls(store, design_key, digest(design_key, arrays), bench.seed)
+        StoredProblem(store, design_key).write(outline)
+        store.claim_arrays(study._inputs_key, lambda: arrays)
+        return study
+
+    @property
+    def _inputs_key(self) -> str:
+        return f"studies/{self.key}/inputs.npz"
+
+    def bench(self) -> Bench:
+        design = StoredProblem(self.store, self.design_key).outline.design
+        arrays = self.store.read_arrays(self._inputs_key)
+        names = {name: tuple(arrays.pop(name).tolist()) for name in ("reporters", "given_names")}
+        return Bench(design.anatomy, design.matrix, **{**arrays, **names, "seed": self.seed})  # type: ignore[arg-type]
+
+    def _trial_key(self, trial: Trial) -> str:
+        case = trial.case
+        hashed = digest(asdict(trial), case.settings(self.seed), case.solver.version, VERSION)
+        return f"studies/{self.key}/trials/{case.method}-{hashed}.npz"
+
+    def has(self, trial: Trial) -> bool:
+        return is_sound(partial(self.read, trial))
+
+    def read(self, trial: Trial) -> Arrays:
+        return self.store.read_arrays(self._trial_key(trial))
+
+    def write(self, trial: Trial, outcome: Arrays) -> None:
+        self.store.write_arrays(self._trial_key(trial), outcome)

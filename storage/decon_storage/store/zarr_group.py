@@ -1,0 +1,94 @@
+"""How an estimate's group is encoded in Zarr, and read back with damage made loud."""
+
+import warnings
+from typing import Any, Self
+
+import google_crc32c
+import numpy as np
+import zarr
+from zarr.abc.store import ByteRequest
+from zarr.abc.store import Store as ZarrStore
+from zarr.codecs import BloscCodec, Crc32cCodec
+from zarr.core.buffer import Buffer, BufferPrototype
+from zarr.storage import FsspecStore, LocalStore, MemoryStore, WrapperStore
+
+from decon_core.methods.base import Status
+from decon_storage.store.folder import DamagedError, Document, Store
+from decon_storage.store.layout import Layout
+
+_CHECKED = (Crc32cCodec(),)
+_COMPRESSED = (BloscCodec(cname="lz4", clevel=1, shuffle="shuffle"), *_CHECKED)
+# Zarr would skip a chunk of NaN, which could then not be told from a lost one.
+_EVERY_CHUNK: Any = {"write_empty_chunks": True}
+
+
+def empty_group(layout: Layout, attributes: Document, chunk_size: int) -> dict[str, bytes]:
+    """The files of a group with coordinates and no results, its root's metadata last."""
+    files: dict[str, Buffer] = {}
+    memory = MemoryStore(files)
+    labels = " ".join(name for name in layout.coordinates if name not in layout.sizes)
+    group = zarr.create_group(memory, attributes={**attributes, "coordinates": labels})
+    for name, (dimension, values) in layout.coordinates.items():
+        group.create_array(
+            name,
+            shape=values.shape,
+            chunks=(max(len(values), 1),),
+            dtype=str if values.dtype == object else values.dtype,
+            dimension_names=(dimension,),
+            compressors=_COMPRESSED,
+            config=_EVERY_CHUNK,
+        )[:] = values
+    for name, variable in layout.variables.items():
+        shape = [layout.sizes[dimension] for dimension in variable.dimensions]
+        group.create_array(
+            name,
+            shape=(layout.sizes["gene"], *shape),
+            chunks=(chunk_size, *(max(size, 1) for size in shape)),
+            dtype=variable.dtype,
+            fill_value=np.nan if np.dtype(variable.dtype).kind == "f" else int(Status.FAILED),
+            dimension_names=("gene", *variable.dimensions),
+            attributes=layout.attributes_of(name),
+            compressors=_COMPRESSED if layout.compressed else _CHECKED,
+        )
+    with warnings.catch_warnings(action="ignore"):  # that v3 has yet to specify consolidation
+        zarr.consolidate_metadata(memory)
+    order = sorted(files, key=lambda name: name == "zarr.json")
+    return {name: files[name].to_bytes() for name in order}
+
+
+def _backend(store: Store, group: str, read_only: bool) -> ZarrStore:
+    if store.is_local:
+        return LocalStore(store.url(group), read_only=read_only)
+    return FsspecStore.from_url(store.url(group), read_only=read_only)
+
+
+def writable_arrays(store: Store, group: str) -> dict[str, zarr.Array]:
+    opened = zarr.open_group(_backend(store, group, False), mode="r+", zarr_format=3)
+    return {name: array.with_config(_EVERY_CHUNK) for name, array in opened.arrays()}
+
+
+class CheckedGroup(WrapperStore[ZarrStore]):
+    """A group for reading, in which a lost or altered chunk raises an error that names it."""
+
+    def __init__(self, backend: ZarrStore, location: str, group: str) -> None:
+        super().__init__(backend)
+        self.location, self.group = location, group
+
+    @classmethod
+    def at(cls, store: Store, group: str) -> Self:
+        return cls(_backend(store, group, True), store.location, group)
+
+    def _with_store(self, store: ZarrStore) -> Self:
+        return type(self)(store, self.location, self.group)
+
+    async def get(
+        self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None
+    ) -> Buffer | None:
+        found = await super().get(key, prototype, byte_range)
+        if "/c/" in key and not (found and _matches_checksum(found.to_bytes())):
+            raise DamagedError(self.location, f"{self.group}/{key}")
+        return found
+
+
+def _matches_checksum(chunk: bytes) -> bool:
+    return len(chunk) > 4 and google_crc32c.value(chunk[:-4]).to_bytes(4, "little") == chunk[-4:]

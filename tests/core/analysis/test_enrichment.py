@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from decon_core.analysis.enrichment import Z95, benjamini_hochberg, compare
+from decon_core.analysis.regions import Level, Region, averages
+from decon_core.errors import InputError
+from decon_core.lineage.anatomy import Anatomy
+from decon_core.lineage.layout import TreeLayout, founders, is_timed
+from decon_core.lineage.names import Names, cells_named
+from decon_core.lineage.sulston import sulston_tree
+from decon_core.lineage.tree import Node, Tree
+
+TREE = sulston_tree()
+WORM = Anatomy.of(TREE.names, TREE)
+
+
+def test_q_values_match_scipy():
+    p_values = np.random.default_rng(0).beta(0.3, 1, 200)
+    q_values = benjamini_hochberg(np.append(p_values, np.nan))
+    np.testing.assert_allclose(q_values[:-1], stats.false_discovery_control(p_values))
+    assert np.isnan(q_values[-1])
+
+
+@pytest.mark.parametrize("independent", [True, False])
+def test_the_fold_interval_ends_where_the_difference_is_just_significant(independent):
+    rng = np.random.default_rng(0)
+    here, there = (Level(rng.uniform(5, 50, 99), rng.uniform(0.1, 2, 99)) for _ in range(2))
+    found = compare(here, there, np.ones(99, bool), 0.05, independent=independent)
+    for fold, z in ((found.fold_low, Z95), (found.fold_high, -Z95)):
+        sd = np.hypot(here.sd, fold * there.sd) if independent else here.sd + fold * there.sd
+        np.testing.assert_allclose((here.mean - fold * there.mean) / sd, z)
+
+
+def test_zeros_gaps_and_rounding_are_no_discoveries():
+    here = Level(np.array([0, np.nan, 1 + 1e-12, 5, 5, 9]), np.array([0, 1, 0, 0, np.nan, 0]))
+    there = Level(np.array([0, 1, 1, 0, 1, 1.0]), np.zeros(6))
+    found = compare(here, there, np.arange(6) < 5, 0.05)
+    assert found.enriched.tolist() == [False, False, False, True, False, False]
+    assert found.order[0] == 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_region_means_are_exact_and_their_sds_are_bounds(seed):
+    """The stored moments come from draws, so the true sd of any average is known."""
+    rng = np.random.default_rng(seed)
+    anatomy = Anatomy.of(TREE.names[TREE.position["P1"] :], TREE)
+    draws = rng.normal(size=(60, 4)) @ rng.normal(size=(4, len(anatomy)))
+    draws += rng.gamma(2, size=draws.shape)
+    seen = rng.random(len(anatomy)) > 0.02 * seed
+    groups = anatomy.group_means(np.where(seen, draws, np.nan))
+    lineages, tissues = np.split(groups, [len(anatomy.lineages)], axis=1)
+    stored = {"cell": np.where(seen, draws, np.nan), "lineage": lineages, "tissue": tissues}
+
+    def read(variable, positions):
+        level, moment = variable.split("_")
+        return (np.mean if moment == "mean" else np.var)(stored[level][:, positions], axis=0)[None]
+
+    gut = cells_named(anatomy, ["E"])
+    sets = [gut, cells_named(anatomy, tissues=["body muscle"]), ~gut, anatomy.tissue_of != 0]
+    sets.append(rng.random(len(anatomy)) < 0.7)
+    found = averages([Region.of(anatomy, cells, seen) for cells in sets], read, 1)[0]
+    true = np.column_stack([draws[:, cells & seen].mean(axis=1) for cells in sets])
+    np.testing.assert_allclose(found.mean, true.mean(axis=0))
+    assert (found.sd >= true.std(axis=0) - 1e-12).all()
+    if seen.all():
+        np.testing.assert_allclose(found.sd[:2], true.std(axis=0)[:2])
+
+
+def test_names():
+    def named(**names):
+        return [WORM.cells[cell] for cell in np.flatnonzero(cells_named(WORM, **names))]
+
+    assert named(cells=["asel"]) == named(lineages=[" ASEL"]) == ["ABalppppppaa"]
+    assert len(named(cells=["hyp7"])) == 23
+    assert len(named(tissues=["Intestine"])) == 20
+    genes = Names("gene", ["a", "A", "id3", "id4"], ["", "", "a", "b"])
+    assert [genes.one(name) for name in ("a", "A", "B")] == [0, 1, 3]
+    with pytest.raises(InputError, match=r"Did you mean.*'ASEL'"):
+        named(cells=["ASELL"])
+
+
+def test_layout_of_the_worm_and_of_a_tree_with_no_times():
+    layout = TreeLayout.of(TREE, by_time=True)
+    np.testing.assert_array_equal(layout.x[TREE.is_terminal], np.arange(671))
+    np.testing.assert_array_equal(layout.top[1:], layout.bottom[TREE.parent[1:]])
+    assert (layout.bottom > layout.top).all()
+    assert [TREE.names[node] for node in founders(TREE)] == ["AB", "MS", "E", "C", "D", "P4"]
+    bush = Tree.from_nodes([Node("r"), Node("s", "r"), *(Node(leaf, "s") for leaf in "abc")])
+    assert not is_timed(bush)
+    assert TreeLayout.of(bush, by_time=False).x.tolist() == [1, 1, 0, 1, 2]
+    assert founders(bush).tolist() == [2, 3, 4]
