@@ -20,7 +20,7 @@ from decon_storage.inputs.mixtures.qpcr import read_ct
 from decon_storage.inputs.sources import Source
 
 DATA = WORM_DATA.parent
-SLIDES = {"proportions": "qp", "signatures": "least-squares"}
+LINDSAY = {"proportions": "qp", "signatures": "least-squares"}
 
 
 def table(name: str) -> pd.DataFrame:
@@ -107,8 +107,8 @@ def cellbench() -> Iterator[Row]:
     result = decon.mixtures(*inputs, units="counts", **options)
     yield Row("CellBench: mean error", error(result, truth), "", at_most=0.115)
     yield Row("CellBench: coverage of 95% intervals", coverage(result, truth), "")
-    slides = decon.mixtures(*inputs, units="counts", **options, **SLIDES)
-    yield Row("CellBench: mean error of the plain QP", error(slides, truth), "")
+    lindsay = decon.mixtures(*inputs, units="counts", **options, **LINDSAY)
+    yield Row("CellBench: mean error of the plain QP", error(lindsay, truth), "")
 
 
 def shen_orr() -> Iterator[Row]:
@@ -116,7 +116,7 @@ def shen_orr() -> Iterator[Row]:
     known = table("mixtures/shenorr2010/proportions.csv").T
     labels, truth = known[:9].idxmax(axis=1), known[9:]
     pure = arrays[labels.index].T.groupby(labels).mean().T
-    for name, options in {"Shen-Orr": {}, "Shen-Orr, plain fits": SLIDES}.items():
+    for name, options in {"Shen-Orr": {}, "Shen-Orr, plain fits": LINDSAY}.items():
         inputs = arrays[truth.index], arrays[labels.index]
         result = decon.mixtures(*inputs, labels=labels, units="log2", **options)
         logs = np.log2(result.signatures.clip(lower=1))

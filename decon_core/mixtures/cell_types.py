@@ -37,8 +37,8 @@ def find_types(
 ) -> CellTypes:
     """Drop the outliers, then cluster the rest unless their labels are `given`.
 
-    A stated `min_correlation` applies to linear values, as in the slides, unless the cells are
-    sequenced. Otherwise, and for clustering, cells are compared on the log scale.
+    A stated `min_correlation` applies to linear values, as in Lindsay et al., unless the cells
+    are sequenced. Otherwise, and for clustering, cells are compared on the log scale.
     """
     labels = np.zeros(cells.shape[0], int) if given is None else given.copy()
     depths = totals(cells)

@@ -6,7 +6,7 @@ from scipy import sparse
 from decon_core.arrays import Bools, Floats, Ints
 from decon_core.mixtures.reference import Cells, batches, blocks, dense, spaced
 
-SLIDES_CORRELATION = 0.95
+LINDSAY_CORRELATION = 0.95
 # Cutting one cloud of cells in two leaves its halves 2.7 to 4 standard deviations apart.
 DISTINCT = 5.0
 _PROFILE_GENES = 2000

@@ -1,4 +1,4 @@
-"""The slides' evaluation: mixtures simulated from single cells, solved, and scored."""
+"""The evaluation of Lindsay et al.: mixtures simulated from single cells, solved, and scored."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -33,14 +33,24 @@ class Proportions:
     platform: GeneFactors
 
     @property
+    def usable(self) -> Bools:
+        return np.isfinite(self.mean[:, 0])
+
+    @property
     def interval(self) -> tuple[Floats, Floats]:
         """The ends of the 95% intervals."""
         margin = _Z95 * self.deviation
         return np.maximum(self.mean - margin, 0), np.minimum(self.mean + margin, 1)
 
 
+def comparable_genes(reference: Reference, data: Measured, places: Ints, platforms: str) -> Bools:
+    """The mixtures' genes that some type expresses. `places` are their rows there, or −1."""
+    shared = (places >= 0) & (reference.mean.sum(axis=1) > 0)[places]
+    return shared & (data.values > 0 if platforms == "different" else data.present).any(axis=0)
+
+
 def simplex_least_squares(signatures: Floats, mixtures: Floats) -> Floats:
-    """The slides' quadratic programme: least `‖S c − x‖` with `c ≥ 0` summing to 1.
+    """The quadratic programme of Lindsay et al.: least `‖S c − x‖` with `c ≥ 0` summing to 1.
 
     There `S c − x = (S − x 1ᵀ) c`, and the shortest such vector is, up to a factor, the solution
     of one non-negative least-squares problem. Gaps in a mixture (a row) are skipped.
@@ -68,7 +78,7 @@ def estimate_proportions(
     """Fit mixtures to a reference over the same genes, each of which some type expresses.
 
     `platforms` is `same` (no factors per gene), `alike` or `different`. `plain` asks for the
-    slides' programme, before which `sequenced` mixtures are brought to the cells' total.
+    programme of Lindsay et al., before which `sequenced` mixtures are brought to the cells' total.
     `content_error`, the relative error of each type's RNA content, widens the intervals.
     """
     whole, different = Model.of(reference), platforms == "different"

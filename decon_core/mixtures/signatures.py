@@ -31,7 +31,7 @@ _TOLERANCE = 1e-4
 
 
 def least_squares(design: Floats, values: Floats) -> Arrays:
-    """The slides' fit: least `‖design @ s − x‖` with `s ≥ 0` for each gene x (a row of `values`).
+    """The fit of Lindsay et al.: least `‖design @ s − x‖` with `s ≥ 0`, for each gene's row x.
 
     The variance is that of the unconstrained fit, and NaN with no more mixtures than types.
     """

@@ -8,8 +8,9 @@ import pandas as pd
 from decon_core.arrays import Floats, Ints
 from decon_core.errors import InputError, listed
 from decon_core.mixtures.cell_types import EMPTY, OUTLIER, UNLABELLED, find_types
-from decon_core.mixtures.cells import DISTINCT, SLIDES_CORRELATION
+from decon_core.mixtures.cells import DISTINCT, LINDSAY_CORRELATION
 from decon_core.mixtures.reference import Reference
+from decon_core.mixtures.rna_content import housekeeping_content, with_content
 from decon_flows.mixtures.options import MixtureOptions
 from decon_storage.inputs.mixtures.options import SEQUENCED
 from decon_storage.inputs.mixtures.reading import Expression, Inputs
@@ -37,7 +38,7 @@ def type_cells(inputs: Inputs, options: MixtureOptions) -> Typed:
         raise InputError(f"The labels have {len(given.types)} types. Drop --types or --labels.")
     threshold = options.min_correlation
     if threshold is None and options.cell_units == "ct":
-        threshold = SLIDES_CORRELATION
+        threshold = LINDSAY_CORRELATION
     try:
         found = find_types(
             cells.values,
@@ -57,7 +58,7 @@ def type_cells(inputs: Inputs, options: MixtureOptions) -> Typed:
             f"no cell of the type {names[sizes.argmin()]!r} has any expression. Remove its labels."
         )
     reference = Reference.average(cells.values, labels)
-    reference = reference.scaled(_rna_factors(reference, names, labels, inputs.cells, options))
+    reference = _with_content(reference, names, labels, inputs.cells, options)
 
     rows = [(names[k], "") if k >= 0 else ("", _REASONS[k]) for k in labels]
     rows += [("", "housekeeping failed")] * len(inputs.cells.failed)
@@ -88,25 +89,21 @@ def type_cells(inputs: Inputs, options: MixtureOptions) -> Typed:
     return Typed(names, labels, reference, table, found.min_correlation, warnings)
 
 
-def _rna_factors(
+def _with_content(
     reference: Reference,
     names: tuple[str, ...],
     labels: Ints,
     cells: Expression,
     options: MixtureOptions,
-) -> Floats:
-    """What each type's signature is multiplied by. dCt has no total: it is per housekeeping RNA."""
+) -> Reference:
     choice = options.rna_content.strip().lower()
     if choice == "measured":
-        return np.ones(len(names))
+        return reference
     if choice == "housekeeping" and cells.housekeeping is not None:
-        amounts, typed = np.exp2(-cells.housekeeping.dropna().to_numpy()), labels >= 0
-        content = np.bincount(labels[typed], amounts[typed]) / reference.sizes
+        content = housekeeping_content(cells.housekeeping.dropna().to_numpy(), labels)
     else:
         content = np.ones(len(names)) if choice == "equal" else _stated(options.rna_content, names)
-    totals = np.nansum(reference.mean, axis=0)
-    factors = content if options.cell_units == "ct" else content / totals
-    return factors / factors.mean()
+    return with_content(reference, content, totalled=options.cell_units != "ct")
 
 
 def _stated(text: str, names: tuple[str, ...]) -> Floats:

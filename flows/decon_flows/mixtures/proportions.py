@@ -7,7 +7,13 @@ import numpy as np
 from decon_core.arrays import Bools
 from decon_core.errors import InputError, listed
 from decon_core.mixtures.model import Measured
-from decon_core.mixtures.proportions import Proportions, estimate_proportions, poor_fits
+from decon_core.mixtures.proportions import (
+    Proportions,
+    comparable_genes,
+    estimate_proportions,
+    poor_fits,
+)
+from decon_core.mixtures.rna_content import ASSUMED_ERROR
 from decon_core.mixtures.solvability import WEAK_GAIN, Solvability
 from decon_flows.mixtures.cell_types import Typed
 from decon_flows.mixtures.options import MixtureOptions
@@ -16,7 +22,6 @@ from decon_storage.inputs.mixtures.panels import Panel
 from decon_storage.inputs.names import positions
 
 _FAMILIES = {"ct": "qPCR", "linear": "array", "log2": "array"}
-_CONTENT_ERROR = 0.1  # assumed of a type's RNA content, which only counts show
 _UNSURE_SCALE = 0.25  # standard deviation of a type's log amount against the others'
 
 
@@ -40,8 +45,7 @@ def mix(panel: Panel, cells: Panel, typed: Typed, options: MixtureOptions) -> Mi
     platforms = options.platforms or ("alike" if alike else "different")
     data = Measured.of(panel.values, options.units or "")
     in_cells = positions(panel.genes, cells.genes)
-    shared = (in_cells >= 0) & (typed.reference.mean.sum(axis=1) > 0)[in_cells]
-    shared &= (panel.values > 0 if platforms == "different" else data.present).any(axis=0)
+    shared = comparable_genes(typed.reference, data, in_cells, platforms)
     if shared.sum() < len(typed.names):
         raise InputError(
             f"{panel.source.label} and {cells.source.label} share {shared.sum()} expressed genes, "
@@ -53,9 +57,9 @@ def mix(panel: Panel, cells: Panel, typed: Typed, options: MixtureOptions) -> Mi
         plain=options.proportions == "qp",
         platforms=platforms,
         sequenced=options.units in SEQUENCED,
-        content_error=0.0 if options.cell_units == "counts" else _CONTENT_ERROR,
+        content_error=0.0 if options.cell_units == "counts" else ASSUMED_ERROR,
     )
-    usable = np.isfinite(found.mean[:, 0])
+    usable = found.usable
     if not usable.any():
         raise panel.source.error(
             "no mixture has any of the single cells' marker genes. Check the file."

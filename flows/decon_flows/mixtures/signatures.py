@@ -4,11 +4,9 @@ import time
 from contextlib import nullcontext
 from functools import partial
 
-import numpy as np
-
 from decon_core.arrays import Arrays, Floats
-from decon_core.methods.base import Status
-from decon_core.mixtures.signatures import VARIABLES, VERSION, Multiplicative, least_squares
+from decon_core.mixtures import signature_problem
+from decon_core.mixtures.signatures import VARIABLES, VERSION
 from decon_flows.execution.backlog import Backlog
 from decon_flows.execution.clusters import connected
 from decon_flows.execution.jobs import Outcome, run_jobs
@@ -28,45 +26,12 @@ _SMALL_MEASUREMENTS = 10_000_000  # are solved before worker processes could sta
 
 
 def prepare(mixed: Mixed, options: MixtureOptions) -> tuple[Arrays, Floats]:
-    """What all genes share, and the values as genes × mixtures.
-
-    A mixture's row of the design is its proportions times its size, relative to a typical
-    mixture: for sequencing, one of a million reads.
-    """
-    data = mixed.data.of_mixtures(np.flatnonzero(mixed.usable))
-    values, scale = np.ascontiguousarray(data.values.T), mixed.proportions.scale[mixed.usable]
-    if options.units in SEQUENCED:
-        scale = scale * np.median(np.nansum(values, axis=0) / scale) / 1e6
-    else:
-        scale = scale / np.median(scale)
-    solved = mixed.solvability.solved
-    design = mixed.proportions.mean[mixed.usable][:, solved] * scale[:, None]
-    return {"design": design, "grain": data.grain, "solved": solved}, values
-
-
-def learn(method: str, shared: Arrays, values: Floats) -> Arrays:
-    if method != "multiplicative" or not shared["solved"].any():
-        return shared
-    fit = Multiplicative.learn(shared["design"], shared["grain"], values)
-    return shared | {"prior": np.array([fit.error, fit.contrast])}
-
-
-def solve(learnt: Arrays, values: Floats) -> Arrays:
-    """The result variables for some genes, with NaN for the types that cannot be solved."""
-    solved = learnt["solved"]
-    result = {
-        "signature_mean": np.full((len(values), len(solved)), np.nan),
-        "signature_variance": np.full((len(values), len(solved)), np.nan),
-    }
-    if not solved.any():
-        return result | {"status": np.full(len(values), Status.FAILED, "int8")}
-    if "prior" in learnt:
-        found = Multiplicative(learnt["design"], learnt["grain"], *learnt["prior"]).solve(values)
-    else:
-        found = least_squares(learnt["design"], values)
-    for name, array in result.items():
-        array[:, solved] = found[name]
-    return result | {"status": found["status"]}
+    return signature_problem.prepare(
+        mixed.data,
+        mixed.proportions,
+        mixed.solvability.solved,
+        sequenced=options.units in SEQUENCED,
+    )
 
 
 def plan(
@@ -81,7 +46,9 @@ def plan(
     estimate = Estimate.create(
         store, key, layout, attributes | provenance(hashes), options.chunk_size or _CHUNK_SIZE
     )
-    store.claim_arrays(estimate.learnt_key, partial(learn, method, shared, values))
+    store.claim_arrays(
+        estimate.learnt_key, partial(signature_problem.learn, method, shared, values)
+    )
     for chunk in estimate.chunks:
         store.claim_arrays(
             _values_key(estimate, chunk), partial(dict, values=values[estimate.rows(chunk)])
@@ -94,7 +61,7 @@ def solve_chunk(estimate: Estimate, chunk: int) -> Outcome:
         learnt = estimate.store.read_arrays(estimate.learnt_key)
         values = estimate.store.read_arrays(_values_key(estimate, chunk))["values"]
         start = time.perf_counter()
-        arrays = solve(learnt, values)
+        arrays = signature_problem.solve(learnt, values)
         estimate.write_chunk(chunk, arrays, time.perf_counter() - start)
     return Outcome(estimate.size(chunk))
 

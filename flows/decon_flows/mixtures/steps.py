@@ -5,6 +5,7 @@ from functools import partial
 
 from threadpoolctl import threadpool_limits
 
+from decon_core.mixtures import signature_problem
 from decon_core.mixtures.evaluation import evaluate
 from decon_flows.execution.monitor import Monitor
 from decon_flows.mixtures import signatures
@@ -70,7 +71,9 @@ def _solved(mixed: Mixed, run: Run | None, options: MixtureOptions, monitor: Mon
     """Means and variances: through the store if there is a run, and otherwise in memory."""
     if run is None:
         shared, values = signatures.prepare(mixed, options)
-        arrays = signatures.solve(signatures.learn(options.signatures, shared, values), values)
+        arrays = signature_problem.solve(
+            signature_problem.learn(options.signatures, shared, values), values
+        )
         return [arrays[name] for name in _MOMENTS]
     signatures.work(run, options, monitor)
     run.publish([options.signatures])

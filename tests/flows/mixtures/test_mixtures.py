@@ -34,13 +34,13 @@ def test_proportions_and_unseen_genes_are_recovered(tissue, plain):
     assert plain.signatures.sum().median() == pytest.approx(1e6, rel=0.05)
 
 
-def test_the_default_beats_the_slides_and_its_intervals_hold():
+def test_the_default_beats_lindsay_et_al_and_its_intervals_hold():
     errors, covered = [], []
     for seed in range(6):
         tissue = Tissue.make(seed=seed, cells=15)
         result = tissue.run()
-        slides = tissue.run(proportions="qp", signatures="least-squares")
-        errors.append([tissue.error(result), tissue.error(slides)])
+        lindsay = tissue.run(proportions="qp", signatures="least-squares")
+        errors.append([tissue.error(result), tissue.error(lindsay)])
         ends, truth = result.proportion_intervals, tissue.proportions.to_numpy().ravel()
         covered += [*((ends["lower"] <= truth) & (truth <= ends["upper"]))]
     ours, theirs = np.mean(errors, axis=0)
