@@ -1,12 +1,21 @@
 """Genes, cells and tissues as people name them: in any letter case, and by more than one name."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from decon_core.arrays import Bools
 from decon_core.errors import InputError, listed, suggestion
 from decon_core.lineage.anatomy import Anatomy
+from decon_core.lineage.sulston import sulston_tree, worm_tissues
+
+_DASHES = str.maketrans("‐‑‒–—−\xa0", "------ ")
+
+
+def folded(name: str) -> str:
+    """A name without its letter case, or the dashes that word processors put in."""
+    return name.translate(_DASHES).casefold()
 
 
 class Names:
@@ -18,12 +27,12 @@ class Names:
         for rank, names in enumerate(lists):
             for position, name in enumerate(names):
                 if name:
-                    self._by_folded.setdefault(name.casefold(), []).append((rank, position))
+                    self._by_folded.setdefault(folded(name), []).append((rank, position))
 
     def every(self, name: str, cure: str = "Check its spelling.") -> list[int]:
         """The positions that bear a name, which is at least one."""
         name = name.strip()
-        matches = self._by_folded.get(name.casefold())
+        matches = self._by_folded.get(folded(name))
         if not matches:
             hint = suggestion(name, (known for names in self.lists for known in names if known))
             raise InputError(f"There is no {self.kind} {name!r} in this run.{hint or ' ' + cure}")
@@ -51,6 +60,34 @@ def lineage_names(anatomy: Anatomy) -> Names:
     return Names("lineage", anatomy.lineages, anatomy.tree.terminal_name)
 
 
+def tissue_cells(anatomy: Anatomy) -> dict[str, Bools]:
+    """The tree's own tissues, and on the worm's cells the other names that biologists use."""
+    groups = {name: anatomy.tissue_of == at for at, name in enumerate(anatomy.tissues)}
+    own = set(map(folded, groups))
+    if groups and set(anatomy.cells) <= sulston_tree().position.keys():
+        for name, members in worm_tissues().items():
+            cells = np.array([cell in members for cell in anatomy.cells])
+            if cells.any() and folded(name) not in own:
+                groups[name] = cells
+    return groups
+
+
+def tissue_spelling(name: str, known: Collection[str]) -> str:
+    """`Body_wall_muscles` is `body wall muscle`. An unknown name stays as it is."""
+
+    def key(text: str) -> str:
+        return re.sub(r"[\s_-]|s$", "", folded(text.strip()))
+
+    return name if name in known else next((k for k in known if key(k) == key(name)), name)
+
+
+def _tissue_named(anatomy: Anatomy, name: str) -> Bools:
+    groups = tissue_cells(anatomy)
+    cure = f"It has {listed(anatomy.tissues, 40)}." if groups else "Its lineage names no tissues."
+    found = Names("tissue", list(groups)).every(tissue_spelling(name, groups), cure)
+    return list(groups.values())[found[0]]
+
+
 def cells_named(
     anatomy: Anatomy,
     lineages: Sequence[str] = (),
@@ -63,8 +100,7 @@ def cells_named(
         for node in lineage_names(anatomy).every(name):
             chosen[anatomy.lineage_start[node] : anatomy.lineage_stop[node]] = True
     for name in tissues:
-        cure = f"It has {listed(anatomy.tissues, 40) or 'none, for want of a tree with tissues'}."
-        chosen |= np.isin(anatomy.tissue_of, Names("tissue", anatomy.tissues).every(name, cure))
+        chosen |= _tissue_named(anatomy, name)
     for name in cells:
         chosen[Names("cell", anatomy.cells, terminal_names(anatomy)).every(name)] = True
     return chosen

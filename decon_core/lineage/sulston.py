@@ -5,13 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
-from decon_core.lineage.sulston_facts import (
-    DESCENT,
-    DIVISION_MINUTES,
-    FOUNDING,
-    HOMOLOGUES,
-    TISSUES,
-)
+import numpy as np
+
+from decon_core.lineage.sulston_facts import DESCENT, DIVISION_MINUTES, FOUNDING, HOMOLOGUES
+from decon_core.lineage.tissues import tissue_groups, tissue_of
 from decon_core.lineage.tree import Node, Tree
 
 _DAUGHTER_SUFFIXES = {"(": "ap", "[": "lr", "{": "dv"}
@@ -24,6 +21,17 @@ def sulston_tree() -> Tree:
     nodes = list(_unfold("P0", "", 0.0, iter(())))
     partners = _partners(nodes)
     return Tree.from_nodes([replace(node, partner=partners.get(node.name, "")) for node in nodes])
+
+
+@cache
+def worm_tissues() -> dict[str, frozenset[str]]:
+    """The cells that each name of a tissue, or of a part of one, stands for."""
+    tree = sulston_tree()
+    alive = [(tree.names[at], tree.terminal_name[at]) for at in np.flatnonzero(~tree.dies)]
+    return {
+        group: frozenset(cell for cell, name in alive if name in names)
+        for group, names in tissue_groups(name for _, name in alive).items()
+    }
 
 
 def _unfold(name: str, parent: str, birth: float, tokens: Iterator[str]) -> Iterator[Node]:
@@ -44,8 +52,7 @@ def _unfold(name: str, parent: str, birth: float, tokens: Iterator[str]) -> Iter
 
 def _terminal(name: str, parent: str, birth: float, token: str) -> Node:
     dies, terminal_name = token.endswith("!"), token.rstrip("!")
-    fates = (tissue for tissue, names in TISSUES.items() if re.fullmatch(names, terminal_name))
-    tissue = "death" if dies else next(fates)
+    tissue = "" if dies else tissue_of(terminal_name)
     return Node(name, parent, tissue, terminal_name=terminal_name, dies=dies, birth=birth)
 
 

@@ -112,30 +112,3 @@ DIVISION_MINUTES = {
     "P3": (74,),
     "P4": (141,),
 }
-
-# A terminal cell belongs to the first tissue whose pattern matches its whole name.
-TISSUES = {
-    "arcade": r"arc.*",
-    "body muscle": r"mu_bod",
-    "coelomocyte": r"cc.*",
-    "excretory system": r"exc_.*",
-    "glial": r"GLR.*",
-    "gonad germline": r"Z[23]",
-    "gonad somatic": r"Z[14]",
-    "hypodermal blast": r"G[12]|P\d.*|Q[LR]|W",
-    "hypodermis": r"hyp.*|XXX[LR]",
-    "hypodermis seam": r"HO[LR]",
-    "hypodermis seam blast": r"(H[12]|T|V\d)[LR]",
-    "intestine": r"int",
-    "mesoblast": r"M",
-    "muscle": r"mu_.*",
-    "neuron support": r"[A-Z]+s[ho].*",
-    "pharynx gland": r"g\d.*",
-    "pharynx muscle": r"m\d.*",
-    "pharynx neuron": r"(I\d|M[\dCI]|NSM)[LR]?",
-    "pharynx structural": r"(e|mc)\d.*",
-    "rectum": r"[BFKU]'?|PDA/Y|rect_.*",
-    "unknown": r"hmc",
-    "valve": r"vir.|vpi.*",
-    "neuron": r".+",
-}

@@ -16,6 +16,7 @@ from decon_storage.inputs.tables import Table, read_table
 _CELL = ("cell", "name", "child", "node", "cell_name", "cell_id", "id")
 _PARENT = ("parent", "mother", "parent_name", "parent_id", "parent_cell")
 _YES, _NO = {"1", "true", "yes", "y", "t", "x"}, {"", "0", "false", "no", "n", "f"}
+_NO_TISSUE = ("death", "unknown")
 _NEWICK_START = re.compile(r"\s*(\[[^]]*]\s*)*\(")
 _NEWICK_TOKEN = re.compile(r"\[[^]]*]|'(?:[^']|'')*'|[(),;:]|[^\s(),;:[][^(),;:[]*|\S")
 
@@ -66,6 +67,7 @@ def _table_nodes(table: Table) -> list[Node]:
         raise table.error_at(unclear[0], table.require("dies"), "should be 1 or 0. Correct it.")
     tissues, terminal_names = table.optional_text("tissue"), table.optional_text("terminal_name")
     first_spelling = {folded(tissue): tissue for tissue in reversed(tissues)}
+    first_spelling |= dict.fromkeys(_NO_TISSUE, "")
     nodes = [
         Node(
             name,

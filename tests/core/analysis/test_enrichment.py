@@ -57,7 +57,7 @@ def test_region_means_are_exact_and_their_sds_are_bounds(seed):
         return (np.mean if moment == "mean" else np.var)(stored[level][:, positions], axis=0)[None]
 
     gut = cells_named(anatomy, ["E"])
-    sets = [gut, cells_named(anatomy, tissues=["body muscle"]), ~gut, anatomy.tissue_of != 0]
+    sets = [gut, cells_named(anatomy, tissues=["muscle"]), ~gut, anatomy.tissue_of != 0]
     sets.append(rng.random(len(anatomy)) < 0.7)
     found = averages([Region.of(anatomy, cells, seen) for cells in sets], read, 1)[0]
     true = np.column_stack([draws[:, cells & seen].mean(axis=1) for cells in sets])

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from decon_core.errors import InputError
 from decon_core.lineage.anatomy import Anatomy
-from decon_core.lineage.sulston import sulston_tree
+from decon_core.lineage.names import cells_named
+from decon_core.lineage.sulston import sulston_tree, worm_tissues
 from decon_core.lineage.tree import Node, Tree
 
 
@@ -20,12 +23,47 @@ def test_sulston_matches_the_published_table(worm_table):
     assert list(tree.names) == list(table.index)
     assert list(names[tree.parent]) == list(table.parent.fillna(""))
     assert list(names[tree.partner]) == list(table.lr_partner.fillna(""))
-    assert list(tree.tissue) == list(table.tissue.fillna(""))
     assert list(tree.terminal_name) == list(table.terminal_name.fillna(""))
     assert list(tree.dies) == list(table.dies == 1)
     error = np.abs(tree.division / table.division_min - 1).dropna()
     assert error.median() < 0.03
     assert error.max() < 0.35
+
+
+def test_tissues_regroup_the_published_ones(worm_table):
+    published = worm_table("lineage.tsv").tissue.fillna("")
+    for ours, theirs in {
+        "muscle": "body muscle|muscle",
+        "body wall muscle": "body muscle",
+        "pharynx": "pharynx .*",
+        "pharyngeal neuron": "pharynx neuron",
+        "neuron": "neuron",
+        "glia": "neuron support",
+        "epidermis": "hypoderm.*",
+        "other mesoderm": "glial|mesoblast|unknown",
+        "gonad": "gonad .*",
+        "rectum": "rectum",
+    }.items():
+        assert worm_tissues()[ours] == set(published.index[published.str.fullmatch(theirs)])
+
+
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [("muscle", 85), ("pharynx", 80), ("Body_wall_muscles", 81), ("gut", 20), ("neurons", 202)],
+)
+def test_tissues_go_by_their_usual_names(name, size):
+    tree = sulston_tree()
+    worm = Anatomy.of(tree.names, tree)
+    assert cells_named(worm, tissues=[name]).sum() == size
+    assert not {"death", "unknown"} & set(worm.tissues)
+    assert ((worm.tissue_of >= 0) == (tree.is_terminal & ~tree.dies)).all()
+
+
+def test_a_trees_own_tissue_names_win():
+    tree = sulston_tree()
+    labels = ["muscle" if name == "mu_anal" else "" for name in tree.terminal_name]
+    stored = Anatomy.of(tree.names, replace(tree, tissue=tuple(labels)))
+    assert cells_named(stored, tissues=["muscle"]).sum() == 1
 
 
 @pytest.mark.parametrize("seed", range(5))
