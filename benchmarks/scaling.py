@@ -13,7 +13,7 @@ from benchmarks.processes import Cost, timed
 from decon_flows.execution.clusters import connected
 from decon_flows.execution.jobs import Job, Outcome, run_jobs
 from decon_flows.execution.monitor import Monitor
-from decon_flows.execution.work import workbench
+from decon_flows.fractions.work import worker_context
 from decon_flows.options import ClusterOptions
 from decon_storage.store.folder import Store
 from decon_storage.store.runs import find_run
@@ -63,17 +63,17 @@ def more_workers(usual: Path) -> Iterator[Row]:
 def chunk_costs(out: Path, tasks: int = 2000, chunks: int = 20) -> Iterator[Row]:
     with connected(ClusterOptions(workers=2), Monitor()) as client:
         for count in (20, tasks):  # the first lot waits for the workers' imports
-            jobs = [Job("idle", str(number), Outcome, (1,)) for number in range(count)]
+            jobs = [Job("idle", str(number), 1, Outcome, (1,)) for number in range(count)]
             start = time.process_time()
-            run_jobs(client, jobs, {"idle": (0, count)}, Monitor())
+            run_jobs(client, jobs, {"idle": count}, Monitor())
         yield Row("scheduler and driver", 1e3 * (time.process_time() - start) / tasks, "ms a chunk")
     (estimate,) = find_run(Store.open(out)).planned_estimates
-    bench = workbench(estimate)
-    arrays = bench.solver.solve(*bench.problem.read(estimate.rows(0)))
+    context = worker_context(estimate)
+    arrays = context.solver.solve(*context.problem.read(estimate.rows(0)))
     start = time.perf_counter()
     for chunk in range(chunks):
-        bench.problem.read(estimate.rows(chunk))
-        bench.write(chunk, arrays, 0)
+        context.problem.read(estimate.rows(chunk))
+        context.write(chunk, arrays, 0)
     yield Row("store, 256 genes", 1e3 * (time.perf_counter() - start) / chunks, "ms a chunk")
     stored = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
     yield Row("store", stored / GENOME / 1e3, "kB a gene")

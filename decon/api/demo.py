@@ -12,12 +12,14 @@ from decon.api.open_result import open_result
 from decon.api.run import run
 from decon.api.simulate import simulate
 from decon_core.arrays import Floats
+from decon_core.methods import METHODS, method_named
+from decon_core.methods.resumable import Resumable
 from decon_core.numerics import scores
 from decon_flows.execution.monitor import Monitor
 from decon_storage.exports.simulated import CONFIG, TRUTH
 
 GENES, FRACTIONS, NOISE = 100, 30, 0.2
-_METHODS = ("informed", "ep", "constrained-cov", "constrained", "pinv")
+_METHODS = tuple(name for name in METHODS if not issubclass(method_named(name), Resumable))
 
 
 def demo(

@@ -12,7 +12,7 @@ from decon.study.tables import tables
 from decon.views.figures.style import FORMATS, rendered
 from decon_flows.evaluate.design_inputs import options_and_sources
 from decon_flows.evaluate.options import EvaluateOptions
-from decon_flows.evaluate.plan import plan
+from decon_flows.evaluate.read import read_study
 from decon_flows.evaluate.work import execute
 from decon_flows.execution.monitor import Monitor
 from decon_flows.service.launch import launch
@@ -41,7 +41,7 @@ def evaluate(
     """
     chosen, sources = options_and_sources(EvaluateOptions, {"out": out, **options})
     monitor = monitor or Monitor()
-    planned = plan(chosen, sources)
+    planned = read_study(chosen, sources)
     for note in planned.notes:
         monitor.note(note)
     results = launch("decon-evaluate", partial(execute, planned, chosen), monitor, chosen.prefect)

@@ -17,7 +17,7 @@ from decon_core.lineage.anatomy import Anatomy
 from decon_core.lineage.names import cells_named
 from decon_core.measurement.gates import Gate
 from decon_core.simulation.patterns import FEWEST_CELLS
-from decon_flows.evaluate.design_inputs import Material, Sort, read_material
+from decon_flows.evaluate.design_inputs import DesignInputs, Sort, read_design_inputs
 from decon_flows.execution.monitor import Monitor
 from decon_storage.exports.simulated import check_matrix_target, write_matrix
 from decon_storage.inputs.names import positions
@@ -52,18 +52,18 @@ def design(options: DesignOptions, source_of: SourceOf, monitor: Monitor) -> Cho
         check_matrix_target(
             options.out, [options.atlas, options.lineage, options.thresholds, options.extend]
         )
-    material = read_material(options, source_of, source_of("extend"))
-    anatomy, sort = material.anatomy, material.given
+    inputs = read_design_inputs(options, source_of, source_of("extend"))
+    anatomy, sort = inputs.anatomy, inputs.given
     if options.fractions < len(sort) - 1:
         raise InputError(
             f"fractions counts the {len(sort) - 1} gates of extend too. Ask for at least as many."
         )
     focus = _focus(anatomy, options.focus)
-    candidates = _candidates(material, options)
-    criterion = _criterion(material, options, focus)
+    candidates = _candidates(inputs, options)
+    criterion = _criterion(inputs, options, focus)
     expected = []
-    for row, uses in zip(sort.matrix, material.gated_on(sort).T, strict=True):
-        terms = ((material.atlas.reporters[column], True) for column in np.flatnonzero(uses))
+    for row, uses in zip(sort.matrix, inputs.gated_on(sort).T, strict=True):
+        terms = ((inputs.atlas.reporters[column], True) for column in np.flatnonzero(uses))
         criterion.add(Gate(tuple(terms)), row)
         expected.append(criterion.correlation)
     sorted_already = {*sort.names, *(name.removesuffix("+") for name in sort.names)}
@@ -72,11 +72,11 @@ def design(options: DesignOptions, source_of: SourceOf, monitor: Monitor) -> Cho
         sort = sort.plus(row_name(gate), row)
         expected.append(criterion.correlation)
     if len(sort) <= options.fractions:
-        raise material.atlas.source.error(
+        raise inputs.atlas.source.error(
             f"it allows only {len(sort) - 1} distinct gates. Ask for no more fractions than that, "
             "or widen the choice with --negative or --two-colour."
         )
-    for note in material.atlas.notes:
+    for note in inputs.atlas.notes:
         monitor.note(note)
     if options.out is not None:
         write_matrix(options.out, "fraction", sort.names, anatomy.cells, sort.matrix)
@@ -105,14 +105,12 @@ def _blurred_groups(sort: Sort, anatomy: Anatomy, focus: slice) -> DataFrame:
     return DataFrame(rows, columns=["size", "parts", "cells"])
 
 
-def _criterion(material: Material, options: DesignOptions, focus: slice) -> Criterion:
-    anatomy = material.anatomy
+def _criterion(inputs: DesignInputs, options: DesignOptions, focus: slice) -> Criterion:
+    anatomy = inputs.anatomy
     if options.criterion == "informed":
         from decon_core.design.likely import likely_genes  # numba is slow to import
 
-        likely = likely_genes(
-            anatomy, material.atlas.intensity, material.atlas.reporters, options.seed
-        )
+        likely = likely_genes(anatomy, inputs.atlas.intensity, inputs.atlas.reporters, options.seed)
         return ExpectedAccuracy(*likely, options.noise, focus, options.seed)
     if anatomy.tree is None or focus.stop - focus.start < FEWEST_CELLS:
         raise InputError(
@@ -131,12 +129,12 @@ def _focus(anatomy: Anatomy, name: str | None) -> slice:
     return slice(cells[0], cells[-1] + 1)
 
 
-def _candidates(material: Material, options: DesignOptions) -> Candidates:
-    every, reporters = material.candidates(), material.atlas.reporters
+def _candidates(inputs: DesignInputs, options: DesignOptions) -> Candidates:
+    every, reporters = inputs.candidates(), inputs.atlas.reporters
     kept = np.ones(len(reporters), dtype=bool)
     for name in options.exclude:
         if (found := positions([name], reporters)[0]) < 0:
-            raise material.atlas.source.error(
+            raise inputs.atlas.source.error(
                 f"there is no reporter {name!r} to exclude."
                 + (suggestion(name, reporters) or " Check its spelling.")
             )

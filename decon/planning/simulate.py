@@ -17,10 +17,10 @@ from decon_core.simulation.patterns import Levels
 from decon_core.simulation.streams import stream
 from decon_flows.evaluate.design_inputs import (
     UNSORTED,
-    Material,
+    DesignInputs,
     Sort,
+    read_design_inputs,
     read_expression,
-    read_material,
 )
 from decon_flows.execution.monitor import Monitor
 from decon_storage import limits
@@ -56,26 +56,26 @@ class _Truth:
 def simulate(options: SimulateOptions, source_of: SourceOf, monitor: Monitor) -> str:
     """Check everything, then write the files. Returns their folder."""
     _check(options)
-    material = read_material(
+    inputs = read_design_inputs(
         options, source_of, source_of("sort_matrix"), options.cells, options.reporters
     )
-    sort = _sort(material, options)
-    held_out = ~material.gated_on(sort).any(axis=1) & (options.patterns == "measured")
+    sort = _sort(inputs, options)
+    held_out = ~inputs.gated_on(sort).any(axis=1) & (options.patterns == "measured")
     held_out &= np.cumsum(held_out) <= (options.genes or held_out.size)
-    truth = _truth(material, options, source_of, held_out)
+    truth = _truth(inputs, options, source_of, held_out)
     sheet = _sheet(sort, options, source_of("sort_matrix") is None)
     limits.SAMPLES.check(len(sheet), "The simulation")
     limits.MEASUREMENTS.check(len(sheet) * len(truth.names), "The simulation")
     folder = SimulationFolder(options.out)
-    for note in material.atlas.notes:
+    for note in inputs.atlas.notes:
         monitor.note(note)
 
-    cells, atlas = material.anatomy.cells, material.atlas
+    cells, atlas = inputs.anatomy.cells, inputs.atlas
     unit = np.ones(len(cells))
     if options.units == "counts":  # counts say nothing of a cell's size, so the truth is in CPM
         content = sum(levels.sum(axis=0) for _, levels in truth.blocks(len(cells)))
         unit = 1e6 / np.where(content > 0, content, np.inf)
-    sorted_into = np.repeat(_really_sorted(material, sort, options), options.replicates, axis=0)
+    sorted_into = np.repeat(_really_sorted(inputs, sort, options), options.replicates, axis=0)
     totals: list[Floats] = []
 
     def measured() -> Iterator[tuple[tuple[str, ...], Floats]]:
@@ -107,10 +107,10 @@ def _check(options: SimulateOptions) -> None:
         raise InputError("gamma sets the levels of one-lineage and symmetric-pair patterns only.")
 
 
-def _sort(material: Material, options: SimulateOptions) -> Sort:
+def _sort(inputs: DesignInputs, options: SimulateOptions) -> Sort:
     """The design as the lab believes it to be."""
-    usual = len(material.given) - 1 or _USUAL_GATES
-    sort = material.listed_gates(options.fractions or usual, options.seed)
+    usual = len(inputs.given) - 1 or _USUAL_GATES
+    sort = inputs.listed_gates(options.fractions or usual, options.seed)
     if options.fractions and len(sort) <= options.fractions:
         raise InputError(
             f"There are only {len(sort) - 1} distinct gates to sort on. Ask for fewer fractions, "
@@ -126,12 +126,12 @@ def _sort(material: Material, options: SimulateOptions) -> Sort:
 
 
 def _truth(
-    material: Material, options: SimulateOptions, source_of: SourceOf, held_out: Bools
+    inputs: DesignInputs, options: SimulateOptions, source_of: SourceOf, held_out: Bools
 ) -> _Truth:
-    kind, atlas, seed = options.patterns, material.atlas, options.seed
+    kind, atlas, seed = options.patterns, inputs.atlas, options.seed
     if kind == "realistic":
         names = numbered("gene", options.genes or _USUAL_GENES)
-        return _Truth(names, Embryo(material.anatomy, seed).genes)
+        return _Truth(names, Embryo(inputs.anatomy, seed).genes)
     if kind == "correlated":
         return _Truth(
             numbered("gene", options.genes or datasets.CORRELATED_GENES),
@@ -143,7 +143,7 @@ def _truth(
         names = tuple(np.array(atlas.reporters)[held_out].tolist())
         levels = np.maximum(atlas.intensity.T[held_out], 0)
     elif kind in datasets.LINEAGE_PATTERNS:
-        genes = datasets.lineage_based(kind, material.anatomy, Levels(options.gamma), seed)
+        genes = datasets.lineage_based(kind, inputs.anatomy, Levels(options.gamma), seed)
         names, levels = genes.names, genes.truth
     elif kind and not is_url(kind) and not os.path.exists(os.path.expanduser(kind)):
         raise InputError(
@@ -151,7 +151,7 @@ def _truth(
             + suggestion(kind, _KINDS)
         )
     else:
-        table = read_expression(source_of("patterns"), material.anatomy)  # type: ignore[arg-type]
+        table = read_expression(source_of("patterns"), inputs.anatomy)  # type: ignore[arg-type]
         names, levels = table.rows, table.values
     if len(names) < (options.genes or 1):
         raise InputError(
@@ -172,9 +172,9 @@ def _sheet(sort: Sort, options: SimulateOptions, of_reporters: bool) -> DataFram
     return DataFrame(rows, columns=["sample", "gate", "purity"])
 
 
-def _really_sorted(material: Material, sort: Sort, options: SimulateOptions) -> Floats:
+def _really_sorted(inputs: DesignInputs, sort: Sort, options: SimulateOptions) -> Floats:
     """Gates × cells: what each cell gives to each gate's sample, faults included."""
-    anatomy, seed, tree = material.anatomy, options.seed, material.atlas.tree
+    anatomy, seed, tree = inputs.anatomy, options.seed, inputs.atlas.tree
     matrix = faults.wrong_entries(
         sort.matrix, anatomy, options.wrong_entries, stream(seed, "wrong")
     )

@@ -51,7 +51,7 @@ def claims(results: Results, tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
 
 @_claim("There are 371 one-lineage patterns, and 245 symmetric pairs", of_informed=False)
 def _counts(evidence: Evidence, method: str) -> Finding:
-    counts = [len(make(evidence.results.bench.anatomy)[0]) for make in LINEAGE_PATTERNS.values()]
+    counts = [len(make(evidence.results.data.anatomy)[0]) for make in LINEAGE_PATTERNS.values()]
     return Finding(series(counts, "d"), counts == [371, 245])
 
 
@@ -60,7 +60,7 @@ def _counts(evidence: Evidence, method: str) -> Finding:
     of_informed=False,
 )
 def _orthogonal(evidence: Evidence, method: str) -> Finding:
-    gates = evidence.results.bench.gates[1:]
+    gates = evidence.results.data.gates[1:]
     if evidence.grid.usual < 2:
         raise Untested
     among = np.abs([correlation(gates, gate) for gate in gates])

@@ -8,13 +8,14 @@ from decon_core.errors import InputError, suggestion
 if TYPE_CHECKING:
     from decon_core.methods.base import Method
 
+# Best first: views of a run show the first that it holds.
 METHODS = {
-    "pinv": "decon_core.methods.pinv:Pseudoinverse",
-    "constrained": "decon_core.methods.constrained:Constrained",
-    "constrained-cov": "decon_core.methods.constrained_cov:ConstrainedCovariance",
-    "ep": "decon_core.methods.ep.method:ExpectationPropagation",
-    "mcmc": "decon_core.methods.mcmc.method:Sampler",
     "informed": "decon_core.methods.informed.method:Informed",
+    "mcmc": "decon_core.methods.mcmc.method:Sampler",
+    "ep": "decon_core.methods.ep.method:ExpectationPropagation",
+    "constrained-cov": "decon_core.methods.constrained_cov:ConstrainedCovariance",
+    "constrained": "decon_core.methods.constrained:Constrained",
+    "pinv": "decon_core.methods.pinv:Pseudoinverse",
 }
 DEFAULT_METHOD = "informed"
 

@@ -120,7 +120,6 @@ class Method(ABC):
     defaults: ClassVar[Mapping[str, Any]] = {}  # the fields of MethodOptions that it reads
     has_variance: ClassVar[bool] = False
     uses_atlas: ClassVar[bool] = False
-    slow: ClassVar[bool] = False  # other methods are published without waiting for it
     block_size: ClassVar[int] = 64  # genes per call of `solve`
     chunk_size: ClassVar[int] = 256  # genes per stored chunk, unless the user chooses
 
@@ -143,6 +142,14 @@ class Method(ABC):
     def settings_from(cls, options: MethodOptions) -> dict[str, Any]:
         given = options.model_dump(include=set(cls.defaults), exclude_none=True)
         return {**cls.defaults, **given}
+
+    @classmethod
+    def constants(cls) -> Any:
+        """What answers depend on besides inputs, settings and `version`: plain values or arrays.
+
+        It enters the key of stored estimates, so it must be equal on every machine.
+        """
+        return None
 
     @classmethod
     def check(cls, problem: Problem, settings: Mapping[str, Any]) -> None:

@@ -1,7 +1,8 @@
 """What every method needs around it: scaling, missing values, unseen cells and failures."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -13,6 +14,9 @@ from decon_core.numerics.distinct import Distinct
 from decon_core.problem import Design
 
 logger = logging.getLogger(__name__)
+
+# What one hard gene can raise. SciPy's nnls raises the last two, and LinAlgError is a ValueError.
+_NUMERICAL_ERRORS = (ArithmeticError, RuntimeError, ValueError)
 
 VARIABLES = {
     "cell_mean": Variable(("cell",), "expression in one cell", 1),
@@ -75,6 +79,14 @@ class Solver:
 
     def solve(self, genes: Sequence[str], totals: Floats) -> Arrays:
         result = self.blank(len(genes))
+        for rows, method, block in self.blocks(result, genes, totals):
+            self._solve_block(result, rows, method, block)
+        return result
+
+    def blocks(
+        self, result: Arrays, genes: Sequence[str], totals: Floats
+    ) -> Iterator[tuple[Ints, Method, Block]]:
+        """The blocks left to solve, with their rows, once the zero genes are put in `result`."""
         measured = ~np.isnan(totals) & (self.design.sizes > 0)
         patterns = Distinct.columns(measured.T)
         for index, pattern in enumerate(measured[patterns.first]):
@@ -86,13 +98,12 @@ class Solver:
             scale = present.max(axis=1) / method.design.sizes.max()
             zero = scale == 0
             if zero.any():
-                self._place(result, rows[zero], method, _undetected(method, zero.sum()), 1.0)
+                self.place(result, rows[zero], method, _undetected(method, zero.sum()), 1.0)
             rows, scale = rows[~zero], scale[~zero]
             block = Block(tuple(genes[row] for row in rows), present[~zero] / scale[:, None], scale)
             for start in range(0, len(rows), method.block_size):
                 part = slice(start, start + method.block_size)
-                self._solve_block(result, rows[part], method, block[part])
-        return result
+                yield rows[part], method, block[part]
 
     def _prepare(self, measured: tuple[int, ...]) -> Method:
         samples = np.array(measured)
@@ -101,19 +112,16 @@ class Solver:
         return self.method(design, self.settings, self.learnt, samples, cells)
 
     def _solve_block(self, result: Arrays, rows: Ints, method: Method, block: Block) -> None:
-        try:
-            with np.errstate(all="ignore"):  # what is not finite is flagged per gene
-                solution = method.solve(block)
-        except (np.linalg.LinAlgError, ArithmeticError) as error:
-            if len(block) == 1:
-                logger.warning("Gene %r failed: %s", block.genes[0], error)
-                return
+        solution = None
+        with tolerating_failure(block):
+            solution = method.solve(block)
+        if solution is not None:
+            self.place(result, rows, method, solution, block.scale)
+        elif len(block) > 1:  # find the genes at fault
             for half in np.array_split(np.arange(len(block)), 2):
                 self._solve_block(result, rows[half], method, block[half])
-        else:
-            self._place(result, rows, method, solution, block.scale)
 
-    def _place(
+    def place(
         self, result: Arrays, rows: Ints, method: Method, solution: Solution, scale: Floats | float
     ) -> None:
         """Write a solution into the result, in the gene's own units and the problem's cells."""
@@ -142,6 +150,17 @@ class Solver:
                 values = np.insert(values, unseen - np.arange(len(unseen)), np.nan, axis=-1)
             result[name][rows] = values
         result["status"][rows] = np.where(failed, Status.FAILED, solution.status)
+
+
+@contextmanager
+def tolerating_failure(block: Block) -> Iterator[None]:
+    """Swallow a numerical error, so that a gene is flagged as failed and the run goes on."""
+    try:
+        with np.errstate(all="ignore"):  # what is not finite is flagged per gene
+            yield
+    except _NUMERICAL_ERRORS as error:
+        if len(block) == 1:
+            logger.warning("Gene %r failed: %s", block.genes[0], error)
 
 
 def _undetected(method: Method, genes: int) -> Solution:

@@ -7,10 +7,11 @@ from typing import Any
 
 from decon_core.methods import method_named
 from decon_core.methods.base import Method
+from decon_core.methods.resumable import Resumable
 from decon_core.settings import MethodOptions
 
 NO_FAULT = "none"
-GAMMA_MEAN = 10.0  # of a cell that is on; the level of the fault is the law's shape
+GAMMA_MEAN = 10.0  # of a cell that is on; the level of the fault is the distribution's shape
 
 # Each fault's levels, and whether its outcome varies enough between draws to need repeats.
 FAULTS: dict[str, tuple[tuple[float, ...], bool]] = {
@@ -69,7 +70,7 @@ class Grid:
     real: str
 
     def cases(self) -> Iterator[Case]:
-        fast = [name for name in self.methods if not method_named(name).slow]
+        fast = [name for name in self.methods if not issubclass(method_named(name), Resumable)]
         for dataset, count, method in product(self.datasets, self.fractions, fast):
             yield Case(dataset, method, count)
         for fault in self.faults:

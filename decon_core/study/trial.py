@@ -7,10 +7,11 @@ import numpy as np
 
 from decon_core.arrays import Arrays, Floats, Ints
 from decon_core.methods.base import Status
+from decon_core.methods.resumable import Resumable
 from decon_core.methods.solver import Solver
 from decon_core.numerics import scores
-from decon_core.study.bench import Bench
 from decon_core.study.cases import CHAIN_LENGTH, Case
+from decon_core.study.data import StudyData
 
 VERSION = 1  # raise it when a trial's outcome changes, so that stored ones are not reused
 _CHAINS_TOGETHER = 8
@@ -28,32 +29,32 @@ class Trial:
 
 
 def parts(
-    bench: Bench, case: Case, genes: Ints, folds: int, chains: int | None
+    data: StudyData, case: Case, genes: Ints, folds: int, chains: int | None
 ) -> list[tuple[int, ...]]:
     """Genes to solve together. Those of the atlas go in folds, each left out of its own prior.
 
     `chains` is the number of genes that one trial samples.
     """
     count = 1
-    if case.solver.slow:
+    if issubclass(case.solver, Resumable):
         count = -(-len(genes) // (chains or _CHAINS_TOGETHER))
     elif case.solver.uses_atlas:
-        held_out = int(np.count_nonzero(bench.reporter_of(case)[genes] >= 0))
-        count = max(-(-held_out // max(len(bench.reporters) // folds, 1)), 1)
+        held_out = int(np.count_nonzero(data.reporter_of(case)[genes] >= 0))
+        count = max(-(-held_out // max(len(data.reporters) // folds, 1)), 1)
     return [tuple(genes[start::count].tolist()) for start in range(count)]
 
 
-def run_trial(bench: Bench, trial: Trial) -> Arrays:
+def run_trial(data: StudyData, trial: Trial) -> Arrays:
     """A value for each gene of every score, and the estimates if they are wanted."""
     case, part = trial.case, np.array(trial.part)
-    problem, settings = bench.problem(case, part), case.settings(bench.seed)
+    problem, settings = data.problem(case, part), case.settings(data.seed)
     start = time.thread_time()
     learnt = case.solver.learn(problem, settings)
     learning = time.thread_time()
     solver = Solver(case.solver, settings, learnt, problem.design, problem.per_unit)
     result = solver.solve(problem.genes, problem.totals)
     solved = time.thread_time()
-    outcome = _scored(bench, case, part, result) | {
+    outcome = _scored(data, case, part, result) | {
         "gene": np.array(problem.genes),
         "status": result["status"],
         "seconds": np.full(len(part), (solved - learning) / len(part)),
@@ -69,8 +70,8 @@ def run_trial(bench: Bench, trial: Trial) -> Arrays:
     return outcome
 
 
-def _scored(bench: Bench, case: Case, part: Ints, result: Arrays) -> Arrays:
-    genes, anatomy = bench.genes(case)[part], bench.anatomy
+def _scored(data: StudyData, case: Case, part: Ints, result: Arrays) -> Arrays:
+    genes, anatomy = data.genes(case)[part], data.anatomy
     # A gene that failed, like a cell in no fraction, is scored as a guess with no skill.
     mean = np.nan_to_num(result["cell_mean"])
     outcome = {
@@ -78,7 +79,7 @@ def _scored(bench: Bench, case: Case, part: Ints, result: Arrays) -> Arrays:
         "auc": scores.auc(genes.on, mean),
     }
     if case.dataset == "measured":
-        traced = zip(genes.truth, mean, bench.traced.T[part], strict=True)
+        traced = zip(genes.truth, mean, data.traced.T[part], strict=True)
         outcome["traced_correlation"] = np.array([_on_traced(*gene) for gene in traced])
     if case.solver.has_variance:
         z = scores.z_scores(genes.truth, result["cell_mean"], result["cell_variance"])

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BeforeValidator, Field, ValidationError
 
 from decon_core.errors import InputError, suggestion
-from decon_core.methods import DEFAULT_METHOD
+from decon_core.methods import DEFAULT_METHOD, METHODS
 from decon_core.settings import MethodOptions, Options
 from decon_storage.inputs.options import InputOptions, several
 
@@ -65,9 +65,10 @@ class ClusterOptions(Options):
 
 class ProblemOptions(MethodOptions, InputOptions):
     method: Annotated[tuple[str, ...], BeforeValidator(several)] = Field(
-        default=(DEFAULT_METHOD,), min_length=1
+        default=(DEFAULT_METHOD,),
+        min_length=1,
+        description=f"One of {', '.join(METHODS)}. Repeat it for several.",
     )
-    """informed, ep, mcmc, constrained, constrained-cov or pinv. Repeat it for several."""
 
 
 class RunOptions(ClusterOptions, ProblemOptions):

@@ -1,18 +1,19 @@
 """What the study's figures share."""
 
+from itertools import cycle
+
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from pandas import DataFrame
 
-from decon.views.figures.style import MUTED, PALETTE, new_figure
+from decon.views.figures.style import PALETTE, new_figure
 from decon_core.methods import METHODS
 from decon_core.study.cases import MCMC_OFFSET
 
 Tables = dict[str, DataFrame]
 
-_ORDER = ("ep", "informed", "constrained", "constrained-cov", "pinv", MCMC_OFFSET, "mcmc")
-COLOURS = dict.fromkeys(METHODS, MUTED) | dict(zip(_ORDER, PALETTE, strict=True))
+COLOURS = dict(zip((*METHODS, MCMC_OFFSET), cycle(PALETTE)))
 SCORE_LABELS = {"auc": "AUC", "correlation": "correlation"}
 
 

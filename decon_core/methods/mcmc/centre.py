@@ -1,8 +1,8 @@
-"""The centre of a law over non-negative expression, by a primal-dual Newton method.
+"""The centre of a distribution over non-negative expression, by a primal-dual Newton method.
 
-The law is `∏ x^(shape − 1) exp(−rate x)`, on `A x = b` or times a Gaussian likelihood. Its centre
-is its mode in log x, where `x = shape / λ` with `λ = rate + Aᵀθ`. Putting λ in the place of the
-rates leaves the law as it is, and gives every cell its natural scale.
+The density is `∏ x^(shape − 1) exp(−rate x)`, on `A x = b` or times a Gaussian likelihood. Its
+centre is its mode in log x, where `x = shape / λ` with `λ = rate + Aᵀθ`. Putting λ in the place of
+the rates leaves the distribution as it is, and gives every cell its natural scale.
 """
 
 from dataclasses import dataclass
@@ -42,8 +42,8 @@ def find_centre(rows: Floats, data: Floats, errors: Floats, shape: Floats, rate:
     """`errors` is a root of the data's covariance, with no columns for exact, feasible data."""
     point = near_face = shape / rate
     # The first scales can lie too far apart for Cholesky's method, which squares their ratio.
-    spread = np.hstack([rows * np.sqrt(point / rate), errors])
-    whitener = dtrtri(np.linalg.qr(spread.T, mode="r"))[0].T
+    scaled = np.hstack([rows * np.sqrt(point / rate), errors])
+    whitener = dtrtri(np.linalg.qr(scaled.T, mode="r"))[0].T
     rows, errors, misfit = whitener @ rows, whitener @ errors, whitener @ (data - rows @ point)
     left = left_near_face = 1.0
     for _ in range(_MOST_STEPS):

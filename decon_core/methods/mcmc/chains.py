@@ -13,9 +13,9 @@ import numpy as np
 
 from decon_core.arrays import Arrays, Floats, Ints
 from decon_core.lineage.anatomy import Anatomy
-from decon_core.methods.mcmc.plans import make_plans
+from decon_core.methods.mcmc.moments import RunningMoments, next_mark
+from decon_core.methods.mcmc.schedules import make_schedules
 from decon_core.methods.mcmc.sweeps import Sweeper
-from decon_core.methods.mcmc.tally import Tally, next_mark
 from decon_core.methods.mcmc.target import Target
 from decon_core.settings import FEWEST_DRAWS
 
@@ -25,7 +25,7 @@ _LONGEST_SEGMENT = 256
 
 
 @dataclass(frozen=True)
-class Goal:
+class StoppingRule:
     """When chains stop. It has no bearing on what they draw."""
 
     target_ess: float
@@ -35,7 +35,7 @@ class Goal:
     keep_draws: int
 
     @classmethod
-    def of(cls, settings: Mapping[str, Any]) -> "Goal":
+    def of(cls, settings: Mapping[str, Any]) -> "StoppingRule":
         return cls(*(settings[field.name] for field in fields(cls)))
 
     def is_met(self, check: Floats) -> bool:
@@ -76,30 +76,38 @@ class State:
     position: Floats
     checks: Floats
     kept: Floats
-    tally: Tally
+    running: RunningMoments
 
     def as_arrays(self) -> Arrays:
-        named = vars(self) | vars(self.tally)
-        return {name: np.asarray(value) for name, value in named.items() if name != "tally"}
+        named = vars(self) | vars(self.running)
+        return {name: np.asarray(value) for name, value in named.items() if name != "running"}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "State":
         named: dict[str, Any] = {n: a if a.ndim else a.item() for n, a in arrays.items()}
-        return cls(tally=Tally(*(named.pop(field.name) for field in fields(Tally))), **named)
+        return cls(
+            running=RunningMoments(*(named.pop(field.name) for field in fields(RunningMoments))),
+            **named,
+        )
 
 
 class Chains:
-    """Starts and advances the state of one gene. `kind` gives each cell's distinct column."""
+    """Starts and advances the state of one gene.
 
-    def __init__(self, target: Target, kind: Ints, anatomy: Anatomy, seed: int, gene: str) -> None:
-        self.target, self.kind, self.anatomy = target, kind, anatomy
+    `status` is the gene's if the chains converge, and `kind` gives each cell's distinct column.
+    """
+
+    def __init__(
+        self, target: Target, status: int, kind: Ints, anatomy: Anatomy, seed: int, gene: str
+    ) -> None:
+        self.target, self.status, self.kind, self.anatomy = target, status, kind, anatomy
         self._entropy = [int.from_bytes(hashlib.sha256(gene.encode()).digest()), seed]
-        self._sweeper = Sweeper(target, make_plans(target, self._stream()), kind)
+        self._sweeper = Sweeper(target, make_schedules(target, self._stream()), kind)
         counts = self._by_column(target.counts)
         self._origin = (self._position(target.start) / np.maximum(counts, 1))[kind]
         self._free = (self._by_column(~target.is_pinned) > 0)[kind] | (counts > 1)[kind]
 
-    def start(self, chains: int, status: int) -> State:
+    def start(self, chains: int) -> State:
         """Scatter the chains more widely than the target, then let them settle."""
         positions = []
         for chain in range(chains):
@@ -109,12 +117,12 @@ class Chains:
             positions.append(self._position(values))
         return State(
             length=0,
-            status=status,
+            status=self.status,
             stride=1,
             position=np.array(positions),
             checks=np.empty((0, 4)),
             kept=np.empty((chains, 0, len(self.kind)), np.float32),
-            tally=Tally.empty(self._origin, chains, len(self.anatomy.group_sizes)),
+            running=RunningMoments.empty(self._origin, chains, len(self.anatomy.group_sizes)),
         )
 
     def advance(self, state: State, keep_draws: int) -> None:
@@ -126,9 +134,9 @@ class Chains:
             values = self.target.values_at(position[self.target.support])
             random = self._stream(chain, before)
             draws = sweeper.split(sweeper.draw(values, state.length - before, random), random)
-            draws[~self._free] = state.tally.origin[~self._free, None]  # they move by rounding
+            draws[~self._free] = state.running.origin[~self._free, None]  # they move by rounding
             position[:] = self._position(values)
-            first_halves.append(state.tally.add(chain, before, draws, self.anatomy))
+            first_halves.append(state.running.add(chain, before, draws, self.anatomy))
             if keep_draws:
                 kept.append(draws.T[-(before + 1) % state.stride :: state.stride])
         if keep_draws:
@@ -141,7 +149,7 @@ class Chains:
     def _check(self, state: State, first_halves: Floats) -> tuple[float, ...]:
         if not self._free.any():  # the region is one point, which every draw gives exactly
             return state.length, np.inf, np.inf, 1.0
-        ess, rhat = state.tally.diagnose(state.length, first_halves, self._free)
+        ess, rhat = state.running.diagnose(state.length, first_halves, self._free)
         return state.length, float(np.median(ess)), ess.min(), rhat.max()
 
     def _stream(self, *place: int) -> np.random.Generator:

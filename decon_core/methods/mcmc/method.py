@@ -1,25 +1,26 @@
 """The feasible region, or under noise the posterior, sampled by several chains for each gene."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
-from decon_core.arrays import Floats
+from decon_core.arrays import Arrays, Floats
 from decon_core.errors import InputError
-from decon_core.methods.base import Block, Method, Solution, Status, Variable
+from decon_core.methods.base import Block, Solution, Status, Variable
 from decon_core.methods.feasible import Feasible
-from decon_core.methods.mcmc.chains import Chains, Goal, State
-from decon_core.methods.mcmc.keeper import current_keeper
+from decon_core.methods.mcmc.chains import Chains, State, StoppingRule
+from decon_core.methods.mcmc.moments import next_mark
 from decon_core.methods.mcmc.prior import SHAPE, prior_means
-from decon_core.methods.mcmc.tally import next_mark
 from decon_core.methods.mcmc.target import Target, posterior_target, uniform_target
+from decon_core.methods.resumable import Resumable
 from decon_core.problem import Problem
 
 _MOST_KEPT_VALUES = 4_000_000  # for one gene
 
 
-class Sampler(Method):
+class Sampler(Resumable):
     """Means and variances over draws, with their diagnostics."""
 
     defaults: ClassVar = {
@@ -33,8 +34,6 @@ class Sampler(Method):
         "max_draws": 8192,
     }
     has_variance = True
-    slow = True
-    block_size = 1
     chunk_size = 32
 
     @classmethod
@@ -79,45 +78,16 @@ class Sampler(Method):
         self.rows = np.ascontiguousarray(self.design.basis.rows[:, distinct.first[order]])
         self.coverage = self.design.matrix.sum(axis=0)[distinct.first[order]]
         self.offset = self.settings["offset"] * self.design.sizes.max()
-        self.goal = Goal.of(self.settings)
+        self.rule = StoppingRule.of(self.settings)
 
-    def solve(self, block: Block) -> Solution:
-        state = self._finished(block)
-        mean, variance, groups = state.tally.moments(state.length, self.design.anatomy)
-        length, median, worst, rhat = check = state.checks[-1]
-        extras = {"ess": worst, "median_ess": median, "rhat": rhat, "chain_length": length}
-        if np.isinf(worst):  # nothing varies, for which ArviZ too counts every draw
-            extras["ess"] = extras["median_ess"] = length * self.settings["chains"]
-        if self.goal.keep_draws:
-            extras["cell_draws"] = state.kept[:, -self.goal.keep_draws :] - self.offset
-        return Solution(
-            mean=mean[None] - self.offset,
-            status=np.array([state.status if self.goal.is_met(check) else Status.NOT_CONVERGED]),
-            variance=variance[None],
-            group_variance=groups[None],
-            extras={name: np.array([value]) for name, value in extras.items()},
-        )
+    def start(self, block: Block, saved: Iterable[Arrays] = ()) -> "Sampling":
+        # Chains that a stricter rule took past this one's stop cannot be wound back.
+        states = map(State.from_arrays, saved)
+        usable = (state for state in states if self.rule.stop(state.checks) in (None, state.length))
+        return Sampling(self, block, next(usable, None))
 
-    def _finished(self, block: Block) -> State:
-        """The gene's chains where the goal stops them, from the best checkpoint if there is one."""
-        (gene,), keeper, goal = block.genes, current_keeper(), self.goal
-        # Chains that a higher goal took past this one's stop cannot be wound back.
-        usable = (s for s in keeper.saved(gene) if goal.stop(s.checks) in (None, s.length))
-        state = next(usable, None)
-        if state and goal.stop(state.checks):
-            return state
-        target, status = self._target(block)
-        chains = Chains(target, self.kind, self.design.anatomy, self.settings["seed"], gene)
-        state = state or chains.start(self.settings["chains"], status)
-        finished = False
-        while not finished:
-            chains.advance(state, goal.keep_draws)
-            finished = goal.stop(state.checks) is not None
-            keeper.reached(gene, state, finished=finished)
-        return state
-
-    def _target(self, block: Block) -> tuple[Target, int]:
-        """The law of expression plus the offset, and the status that the data alone earn."""
+    def target(self, block: Block) -> tuple[Target, int]:
+        """The distribution of expression plus the offset, and the status if it converges."""
         rows, counts, design = self.rows, self.counts, self.design
         lift = self.offset * rows @ counts
         if design.noise is None:
@@ -137,3 +107,51 @@ class Sampler(Method):
         level = block.totals.sum() / self.design.sizes.sum()
         means = prior_means(self.rows, self.counts, data[0], covariance[0], level)
         return data[0], covariance[0], means
+
+
+class Sampling:
+    """One gene's chains on their way to the stopping rule. A step adds a segment to each."""
+
+    def __init__(self, sampler: Sampler, block: Block, state: State | None) -> None:
+        self._sampler, self._block = sampler, block
+        self._state = state or self._chains.start(sampler.settings["chains"])
+
+    @cached_property
+    def _chains(self) -> Chains:
+        """Costly to set up, and a finished checkpoint does not need them."""
+        sampler, (gene,) = self._sampler, self._block.genes
+        target, status = sampler.target(self._block)
+        seed = sampler.settings["seed"]
+        return Chains(target, status, sampler.kind, sampler.design.anatomy, seed, gene)
+
+    @property
+    def length(self) -> int:
+        return self._state.length
+
+    @property
+    def is_finished(self) -> bool:
+        return self._sampler.rule.stop(self._state.checks) is not None
+
+    def step(self) -> None:
+        self._chains.advance(self._state, self._sampler.rule.keep_draws)
+
+    def state(self) -> Arrays:
+        return self._state.as_arrays()
+
+    def solution(self) -> Solution:
+        state, sampler = self._state, self._sampler
+        rule, offset = sampler.rule, sampler.offset
+        mean, variance, groups = state.running.moments(state.length, sampler.design.anatomy)
+        length, median, worst, rhat = check = state.checks[-1]
+        extras = {"ess": worst, "median_ess": median, "rhat": rhat, "chain_length": length}
+        if np.isinf(worst):  # nothing varies, for which ArviZ too counts every draw
+            extras["ess"] = extras["median_ess"] = length * sampler.settings["chains"]
+        if rule.keep_draws:
+            extras["cell_draws"] = state.kept[:, -rule.keep_draws :] - offset
+        return Solution(
+            mean=mean[None] - offset,
+            status=np.array([state.status if rule.is_met(check) else Status.NOT_CONVERGED]),
+            variance=variance[None],
+            group_variance=groups[None],
+            extras={name: np.array([value]) for name, value in extras.items()},
+        )

@@ -1,4 +1,4 @@
-"""The prior for noisy data: independent gamma laws about a maximum-entropy fit of the gene."""
+"""The prior for noisy data: independent gamma distributions about a maximum-entropy fit."""
 
 import numpy as np
 

@@ -1,6 +1,6 @@
 """Metropolis sweeps: each variable is offered a fresh draw, and the absorbers make room for it.
 
-Offers come from the variable's own law, so only the absorbers enter the acceptance ratio.
+Offers come from the variable's own distribution, so only the absorbers enter the acceptance ratio.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ import numpy as np
 import scipy.linalg  # noqa: F401  numba's BLAS: loaded now, so that thread limits reach it
 
 from decon_core.arrays import Floats, Ints
-from decon_core.methods.mcmc.plans import Plan
+from decon_core.methods.mcmc.schedules import Schedule
 from decon_core.methods.mcmc.target import Target
 from decon_core.numerics.accelerate import kernel
 
@@ -23,23 +23,25 @@ _ERROR_STRIDE = 64.0
 
 
 class Sweeper:
-    """Draws from one target. The plans come round in turn, two to a draw unless one redraws all.
+    """Draws from one target. The schedules take turns, two to a draw unless one redraws all.
 
     `kind` gives each cell's distinct column.
     """
 
-    def __init__(self, target: Target, plans: Sequence[Plan], kind: Ints) -> None:
+    def __init__(self, target: Target, schedules: Sequence[Schedule], kind: Ints) -> None:
         self.target = target
         self.cells = len(kind)
         rank = target.columns.shape[1]
         columns = np.pad(target.columns, ((0, 0), (0, -rank % _LANES)))
-        law = columns, rank, target.counts, target.cell_shape
-        joined = Plan(*map(np.concatenate, zip(*plans, strict=True)))
-        bounds = np.cumsum([[0] * len(joined), *([*map(len, plan)] for plan in plans)], axis=0)
-        redrawn = min(len(plan.redrawn) for plan in plans) / len(target.support)
+        density = columns, rank, target.counts, target.cell_shape
+        joined = Schedule(*map(np.concatenate, zip(*schedules, strict=True)))
+        bounds = np.cumsum(
+            [[0] * len(joined), *([*map(len, schedule)] for schedule in schedules)], axis=0
+        )
+        redrawn = min(len(schedule.redrawn) for schedule in schedules) / len(target.support)
         sweeps = 1 if redrawn > _NEARLY_ALL else 2
         redrawn_columns = columns[joined.redrawn].astype(np.float32)
-        self._fixed: tuple[Any, ...] = (*law, sweeps, bounds, *joined, redrawn_columns)
+        self._fixed: tuple[Any, ...] = (*density, sweeps, bounds, *joined, redrawn_columns)
         variable = np.full(len(kind), -1)
         variable[target.support] = np.arange(len(target.support))
         self._cells = np.argsort(variable[kind], kind="stable")[-target.counts.sum() :]
@@ -78,18 +80,18 @@ def _draw(
     redrawn_columns: Floats,
 ) -> None:
     gammas, width = len(counts), columns.shape[1]
-    inverse, law = np.empty((width, width)), np.empty((3, width), np.float32)
+    inverse, density = np.empty((width, width)), np.empty((3, width), np.float32)
     for draw in range(found.shape[1]):
         for sweep in range(sweeps * draw, sweeps * (draw + 1)):
-            plan = sweep % (len(bounds) - 1)
-            start, stop = bounds[plan], bounds[plan + 1]
+            schedule = sweep % (len(bounds) - 1)
+            start, stop = bounds[schedule], bounds[schedule + 1]
             members, absorber = all_members[start[0] : stop[0]], all_absorbers[start[1] : stop[1]]
             redrawn, visits = all_redrawn[start[2] : stop[2]], all_visits[start[3] : stop[3]]
-            _describe(values, columns, counts, cell_shape, members, absorber, inverse, law)
+            _describe(values, columns, counts, cell_shape, members, absorber, inverse, density)
             _invert(inverse, rank)
-            pulls = np.dot(redrawn_columns[start[2] : stop[2]], inverse.astype(np.float32))
+            loadings = np.dot(redrawn_columns[start[2] : stop[2]], inverse.astype(np.float32))
             offers = _offers(counts, cell_shape, redrawn, visits, wild, random)
-            changes = _sweep(values, redrawn, visits, offers, pulls, law)
+            changes = _sweep(values, redrawn, visits, offers, loadings, density)
             # The absorbers are placed in double precision, so that the constraints do not drift.
             falls = np.dot(np.dot(changes, columns), inverse)
             _absorb(values, gammas, changes, members, absorber, falls)
@@ -175,36 +177,36 @@ def _describe(
     members: Ints,
     absorber: Ints,
     absorber_columns: Floats,
-    law: Floats,
+    density: Floats,
 ) -> None:
-    """Fill in each absorber's column and `law`: at position s, `a log s − b s − c s²`."""
+    """Fill in each absorber's column and `density`: at position s, `a log s − b s − c s²`."""
     absorber_columns.fill(0.0)
-    law.fill(0.0)
+    density.fill(0.0)
     for index in range(len(members)):
         member, group = members[index], absorber[index]
         if member < len(counts):
             extent = values[member]
-            law[0, group] += counts[member] * cell_shape
-            law[1, group] += extent
+            density[0, group] += counts[member] * cell_shape
+            density[1, group] += extent
         else:
             extent = _ERROR_STRIDE
-            law[1, group], law[2, group] = (values[member] - extent) * extent, extent**2 / 2
+            density[1, group], density[2, group] = (values[member] - extent) * extent, extent**2 / 2
         for k in range(columns.shape[1]):
             absorber_columns[group, k] += extent * columns[member, k]
-    for group in range(law.shape[1]):
-        if law[0, group] > 0:
-            law[0, group] -= 1
+    for group in range(density.shape[1]):
+        if density[0, group] > 0:
+            density[0, group] -= 1
 
 
 @kernel
 def _sweep(
-    values: Floats, redrawn: Ints, visits: Ints, offers: Floats, pulls: Floats, law: Floats
+    values: Floats, redrawn: Ints, visits: Ints, offers: Floats, loadings: Floats, density: Floats
 ) -> Floats:
     """Accept or refuse each offer in turn, and return the change in every variable.
 
-    A unit rise in a redrawn variable lowers the absorbers' positions by its row of `pulls`.
+    A unit rise in a redrawn variable lowers the absorbers' positions by its row of `loadings`.
     """
-    width = pulls.shape[1]
+    width = loadings.shape[1]
     changes, position = np.zeros(len(values)), np.ones(width, np.float32)
     for index in range(len(visits)):
         row = visits[index]
@@ -214,32 +216,34 @@ def _sweep(
         # log(new / old) is 2 atanh(v), and four terms of its series settle nearly every offer.
         logs = rest = doubt = np.float32(0)
         for k in range(width):
-            shift = fall * pulls[row, k]
+            shift = fall * loadings[row, k]
             both = position[k] + position[k] + shift
             v = shift / both
             square = v * v
             fourth = square * square
             series = np.float32(2) + square * np.float32(2 / 3)
             series += fourth * (np.float32(2 / 5) + square * np.float32(2 / 7))
-            logs += law[0, k] * v * series
-            rest += shift * (law[1, k] + law[2, k] * both)
-            doubt += (law[0, k] + np.float32(1.5)) * fourth * fourth
+            logs += density[0, k] * v * series
+            rest += shift * (density[1, k] + density[2, k] * both)
+            doubt += (density[0, k] + np.float32(1.5)) * fourth * fourth
         needed = rest - offers[1, index]
         # A small doubt bounds the series' error, and keeps |v| < 1, so positions stay positive.
         if not (doubt < 0.5 and abs(logs - needed) > 1.5 * doubt):
             outside = np.float32(0)
             for k in range(width):
-                outside += np.float32(position[k] + fall * pulls[row, k] <= 0)
+                outside += np.float32(position[k] + fall * loadings[row, k] <= 0)
             if outside > 0:
                 continue
             logs = np.float32(0)
             for k in range(width):
-                if law[0, k] != 0:
-                    logs += law[0, k] * np.log(np.float32(1) + fall * pulls[row, k] / position[k])
+                if density[0, k] != 0:
+                    logs += density[0, k] * np.log(
+                        np.float32(1) + fall * loadings[row, k] / position[k]
+                    )
         if logs > needed:
             changes[variable] = change
             for k in range(width):
-                position[k] += fall * pulls[row, k]
+                position[k] += fall * loadings[row, k]
     return changes
 
 

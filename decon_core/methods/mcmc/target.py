@@ -1,4 +1,4 @@
-"""One gene's law in a standard form, the same for exact and noisy data.
+"""One gene's distribution in a standard form, the same for exact and noisy data.
 
 Cells with equal columns are one variable, their sum, which a Dirichlet draw splits again. In the
 units of its centre, each variable is Gamma(shape, 1) and each error is standard normal, and they
@@ -25,7 +25,7 @@ class Target:
     support
         Which distinct column each gamma variable is. The others are forced to zero.
     counts, cell_shape
-        The number of cells in each gamma variable, and the shape of one cell's law.
+        The number of cells in each gamma variable, and the shape of one cell's distribution.
     unit
         The expression that one unit of each gamma variable stands for.
     columns
@@ -69,7 +69,7 @@ class Target:
 
 
 def uniform_target(rows: Floats, counts: Ints, data: Floats, coverage: Floats) -> Target:
-    """The uniform law on `rows @ x = data, x ≥ 0`, which must not be empty.
+    """The uniform distribution on `rows @ x = data, x ≥ 0`, which must not be empty.
 
     `coverage` is a positive combination of the rows.
     """

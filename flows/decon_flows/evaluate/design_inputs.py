@@ -54,7 +54,7 @@ class Sort:
 
 
 @dataclass(frozen=True, eq=False)
-class Material:
+class DesignInputs:
     """`given` has the unsorted sample first, then the other rows of the user's sort matrix."""
 
     anatomy: Anatomy
@@ -99,13 +99,13 @@ class Material:
         return uses[:-1]
 
 
-def read_material(
+def read_design_inputs(
     options: AtlasOptions,
     source_of: SourceOf,
     sort_matrix: Source | None = None,
     cells: int | None = None,
     reporters: int = 100,
-) -> Material:
+) -> DesignInputs:
     """With no atlas, `reporters` are invented: on `cells` with no tree, or else on the lineage."""
     imaged, lineage = source_of("atlas"), source_of("lineage")
     if sort_matrix is not None:
@@ -129,7 +129,7 @@ def read_material(
                 raise sort.source.error(f"the row {name!r} lacks some cells. Rename it.")
             given = given if whole else given.plus(name, row)
     thresholds = atlas.thresholds(options.threshold, source_of("thresholds"))
-    return Material(anatomy, atlas, thresholds, given)
+    return DesignInputs(anatomy, atlas, thresholds, given)
 
 
 def read_expression(source: Source, anatomy: Anatomy) -> Matrix:

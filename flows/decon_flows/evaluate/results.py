@@ -10,10 +10,10 @@ import pandas as pd
 from decon_core.arrays import Arrays, Floats
 from decon_core.methods.base import Status
 from decon_core.numerics.scores import Z_LIMIT, z_scores
-from decon_core.study.bench import Bench
 from decon_core.study.cases import NO_FAULT, Case, Grid
+from decon_core.study.data import StudyData
 from decon_core.study.trial import DETAILS
-from decon_flows.evaluate.plan import Plan
+from decon_flows.evaluate.read import Study
 from decon_storage.store.study import StoredStudy
 
 LARGE_LINEAGE = 50  # cells
@@ -36,7 +36,7 @@ class Estimates:
 class Results:
     """`scores` has a row for each case and gene. `details` has the estimates that were kept."""
 
-    bench: Bench
+    data: StudyData
     grid: Grid
     scores: pd.DataFrame
     details: dict[Case, Arrays]
@@ -54,12 +54,12 @@ class Results:
 
     def cells(self, case: Case) -> Estimates:
         kept = self.details[case]
-        truth = self.bench.genes(case).truth[kept["position"]]
+        truth = self.data.genes(case).truth[kept["position"]]
         return Estimates(truth, kept["cell_mean"], np.sqrt(kept["cell_variance"]))
 
     def by_group_size(self, method: str) -> dict[str, Estimates]:
         """Single cells, and the averages over small and large lineages where there are any."""
-        case, anatomy = self.usual_case(method), self.bench.anatomy
+        case, anatomy = self.usual_case(method), self.data.anatomy
         kept, cells = self.details[case], self.cells(case)
         sizes = anatomy.group_sizes[: len(anatomy.lineages)]
         truth = anatomy.group_means(cells.truth)[:, : len(sizes)]
@@ -74,17 +74,17 @@ class Results:
         return groups
 
 
-def gather(plan: Plan, study: StoredStudy) -> Results:
+def gather(study: Study, stored: StoredStudy) -> Results:
     frames = []
     pieces: dict[Case, list[Arrays]] = defaultdict(list)
-    for trial in plan.trials:
-        outcome = study.read(trial)
+    for trial in study.trials:
+        outcome = stored.read(trial)
         if kept := {name: outcome.pop(name) for name in DETAILS if name in outcome}:
             pieces[trial.case].append(kept | {"position": np.array(trial.part)})
         frames.append(pd.DataFrame({**asdict(trial.case), "gene": outcome.pop("gene"), **outcome}))
     scores = pd.concat(frames, ignore_index=True)
     scores["status"] = scores["status"].map({int(status): status.name.lower() for status in Status})
-    return Results(plan.bench, plan.grid, scores, {c: _joined(p) for c, p in pieces.items()})
+    return Results(study.data, study.grid, scores, {c: _joined(p) for c, p in pieces.items()})
 
 
 def _joined(pieces: list[Arrays]) -> Arrays:

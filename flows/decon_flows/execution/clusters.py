@@ -35,12 +35,16 @@ def check_cluster(options: ClusterOptions) -> None:
 @contextmanager
 def connected(
     options: ClusterOptions, monitor: Monitor, small: bool = False, tasks: int = sys.maxsize
-) -> Iterator["Client"]:
-    """A client, whose cluster and jobs are released on leaving.
+) -> Iterator["Client | None"]:
+    """A client, whose cluster and jobs are released on leaving; None to work in this process.
 
-    `small` work would be over before local worker processes had started, so it gets a thread.
-    Nor are more processes started by default than there can be `tasks` at once.
+    `small` work would be over before local worker processes had started, so by default it gets
+    none. Nor are more processes started by default than there can be `tasks` at once.
     """
+    named = options.workers or options.scheduler or options.cluster_options
+    if not tasks or (small and not named and options.cluster == "local" and not monitor.needs_dask):
+        yield None
+        return
     from distributed import Client
 
     logging.getLogger("distributed").setLevel(logging.WARNING)  # or it floods Prefect's log

@@ -1,7 +1,6 @@
 """Units of work, run as plain Dask futures. Each writes its own results and may run twice."""
 
 import uuid
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
@@ -32,10 +31,14 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Job:
-    """`function(*arguments)`. The dashboard shows `label` (the method) and `part` (the genes)."""
+    """`function(*arguments)`, which with its follow-ups finishes so many `genes`.
+
+    The dashboard shows `label` (the method) and `part` (which genes).
+    """
 
     label: str
     part: str
+    genes: int
     function: Callable[..., Outcome]
     arguments: tuple[Any, ...]
 
@@ -55,23 +58,24 @@ def gene_range(rows: slice) -> str:
 
 def run_jobs(
     client: "Client | None",
-    jobs: Iterable[Job],
-    progress: Mapping[str, tuple[int, int]],
+    jobs: Sequence[Job],
+    totals: Mapping[str, int],
     monitor: Monitor,
     superseded: Callable[[], bool] = lambda: False,
 ) -> None:
     """Run jobs and their follow-ups, on a cluster or with no client in this process.
 
-    `progress` gives, for each label, how many genes are done already and how many there are.
+    `totals` counts each label's genes, those that are done already included.
     """
-    done = Counter({label: start for label, (start, _) in progress.items()})
+    done = dict(totals)
+    for job in jobs:
+        done[job.label] -= job.genes
 
     def advance(label: str, genes: int) -> None:
         done[label] += genes
-        total = progress[label][1]
-        monitor.progress(label, min(done[label], total), total)
+        monitor.progress(label, min(done[label], totals[label]), totals[label])
 
-    for label in progress:
+    for label in totals:
         advance(label, 0)
     if client is not None:
         _run_on_cluster(client, jobs, advance, superseded)

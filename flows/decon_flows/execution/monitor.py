@@ -9,6 +9,8 @@ Result = TypeVar("Result")
 class Monitor:
     """Watches in silence. The terminal and Prefect each have a subclass."""
 
+    needs_dask = False  # whether even the smallest work should have a cluster and its dashboard
+
     def stage(self, name: str, step: Callable[[], Result]) -> Result:
         return step()
 

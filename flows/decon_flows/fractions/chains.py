@@ -6,16 +6,15 @@ a whole chunk noted writes it.
 """
 
 import time
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
 
 from decon_core.arrays import Arrays
-from decon_core.methods.mcmc.chains import State
-from decon_core.methods.mcmc.keeper import Keeper, kept_by
+from decon_core.methods.resumable import Iteration, Resumable
+from decon_core.methods.solver import tolerating_failure
 from decon_flows.execution.jobs import Job, Outcome, gene_range
-from decon_flows.execution.work import workbench
+from decon_flows.fractions.work import worker_context
 from decon_storage.store.checkpoints import Checkpoints
 from decon_storage.store.estimate import Estimate
 
@@ -23,34 +22,19 @@ SLICE_SECONDS = 5.0
 _FOLLOW_UPS = 4
 
 
-class _OutOfTime(Exception):
-    """The gene in hand is checkpointed, and another task must carry on."""
+class Checkpointer:
+    """Steps the genes of one chunk for one task's time, and saves where each has got to."""
 
-
-class _Slice(Keeper):
-    """One task's time with the genes of one chunk."""
-
-    def __init__(self, estimate: Estimate, chunk: int, seconds: float) -> None:
+    def __init__(self, estimate: Estimate, chunk: int) -> None:
         self.estimate, self.chunk = estimate, chunk
-        self.bench, self.checkpoints = workbench(estimate), Checkpoints(estimate)
+        self.context, self.checkpoints = worker_context(estimate), Checkpoints(estimate)
         rows = estimate.rows(chunk)
         self.rows = range(rows.start, rows.stop)
-        self.genes, self.totals = self.bench.problem.read(rows)
-        self.row_of = dict(zip(self.genes, self.rows, strict=True))
+        self.genes, self.totals = self.context.problem.read(rows)
         self.results: dict[int, Arrays] = {}
         self.notes = f"{estimate.folder}/sampled/{chunk}"
-        self.deadline = time.monotonic() + seconds
+        self.deadline = time.monotonic() + SLICE_SECONDS
         self.has_advanced = False
-
-    def saved(self, gene: str) -> Iterator[State]:
-        return map(State.from_arrays, self.checkpoints.read(self.row_of[gene]))
-
-    def reached(self, gene: str, state: State, *, finished: bool) -> None:
-        self.has_advanced = True
-        if finished or self.is_over:
-            self.checkpoints.write(self.row_of[gene], state.length, state.as_arrays())
-            if not finished:
-                raise _OutOfTime
 
     @property
     def is_over(self) -> bool:
@@ -58,12 +42,31 @@ class _Slice(Keeper):
 
     def solve(self, rows: range) -> int:
         """Finish genes in order for as long as there is time; return how many."""
-        with kept_by(self), suppress(_OutOfTime):
-            for row in rows:
-                if row not in self.results and not self.is_over:
-                    part = slice(row - self.rows.start, row - self.rows.start + 1)
-                    self.results[row] = self.bench.solver.solve(self.genes[part], self.totals[part])
+        for row in rows:
+            if row not in self.results and not self.is_over:
+                self._solve_gene(row)
         return sum(row in self.results for row in rows)
+
+    def _solve_gene(self, row: int) -> None:
+        solver, gene = self.context.solver, slice(row - self.rows.start, row - self.rows.start + 1)
+        result = solver.blank(1)
+        for place, method, block in solver.blocks(result, self.genes[gene], self.totals[gene]):
+            assert isinstance(method, Resumable)
+            with tolerating_failure(block):
+                iteration = method.start(block, self.checkpoints.read(row))
+                self._advance(row, iteration)
+                if not iteration.is_finished:
+                    return
+                solver.place(result, place, method, iteration.solution(), block.scale)
+        self.results[row] = result
+
+    def _advance(self, row: int, iteration: Iteration) -> None:
+        began = iteration.length
+        while not (iteration.is_finished or self.is_over):
+            iteration.step()
+            self.has_advanced = True
+        if iteration.length > began:
+            self.checkpoints.write(row, iteration.length, iteration.state())
 
     def note(self, rows: range, seconds: float) -> None:
         """Say that some genes are finished, in a name, so that one listing tells everything."""
@@ -80,31 +83,28 @@ class _Slice(Keeper):
     def write(self, seconds: float) -> None:
         results = [self.results[row] for row in self.rows]
         arrays = {name: np.concatenate([each[name] for each in results]) for name in results[0]}
-        self.bench.write(self.chunk, arrays, seconds)
+        self.context.write(self.chunk, arrays, seconds)
         with suppress(OSError):  # a twin of some task may be adding a note just now
             self.estimate.store.delete(self.notes)
         for row, length in zip(self.rows, arrays["chain_length"], strict=True):
             self.checkpoints.prune(row, length)
 
 
-def chain_jobs(estimate: Estimate, chunks: Sequence[int]) -> list[Job]:
-    bounds = [(chunk, estimate.rows(chunk)) for chunk in chunks]
-    return [_job(estimate, c, range(r.start, r.stop), 0.0, SLICE_SECONDS) for c, r in bounds]
-
-
-def _job(estimate: Estimate, chunk: int, rows: range, spent: float, seconds: float) -> Job:
+def _job(estimate: Estimate, chunk: int, rows: range, spent: float) -> Job:
     part = gene_range(slice(rows.start, rows.stop) if rows else estimate.rows(chunk))
-    arguments = estimate, chunk, rows, spent, seconds
-    return Job(estimate.attributes["method"], part, advance_chains, arguments)
+    arguments = estimate, chunk, rows, spent
+    return Job(estimate.attributes["method"], part, len(rows), advance_chains, arguments)
 
 
 def advance_chains(
-    estimate: Estimate, chunk: int, rows: range, spent: float, seconds: float
+    estimate: Estimate, chunk: int, rows: range | None = None, spent: float = 0.0
 ) -> Outcome:
-    """Work on some of a chunk's genes for about `seconds`. `spent` went into them before."""
+    """Work for a short while on some or all of a chunk's genes. `spent` went into them before."""
+    if rows is None:
+        rows = range(estimate.plan["genes"])[estimate.rows(chunk)]
     if estimate.is_recorded(chunk):  # an identical command may have got there first
         return Outcome(len(rows))
-    work, began = _Slice(estimate, chunk, seconds), time.monotonic()
+    work, began = Checkpointer(estimate, chunk), time.monotonic()
     done = work.solve(rows)
     spent += time.monotonic() - began
     if rows == work.rows and done == len(rows):
@@ -116,7 +116,7 @@ def advance_chains(
     if left := rows[done:]:
         size = -(-len(left) // _FOLLOW_UPS)
         jobs = [
-            _job(estimate, chunk, left[start : start + size], 0.0 if start else spent, seconds)
+            _job(estimate, chunk, left[start : start + size], 0.0 if start else spent)
             for start in range(0, len(left), size)
         ]
         return Outcome(done, jobs)
@@ -125,6 +125,6 @@ def advance_chains(
         return Outcome(done)
     # The other genes come from their checkpoints, or are sampled again if those were lost.
     if work.solve(work.rows) < len(work.rows):
-        return Outcome(done, [_job(estimate, chunk, range(0), 0.0, seconds)])
+        return Outcome(done, [_job(estimate, chunk, range(0), 0.0)])
     work.write(spent)
     return Outcome(done)

@@ -1,17 +1,14 @@
 """Step 3: plan the signatures as an estimate, solve its chunks of genes, and publish it."""
 
 import time
-from contextlib import nullcontext
 from functools import partial
 
 from decon_core.arrays import Arrays, Floats
 from decon_core.mixtures import signature_problem
 from decon_core.mixtures.signatures import VARIABLES, VERSION
-from decon_flows.execution.backlog import Backlog
-from decon_flows.execution.clusters import connected
-from decon_flows.execution.jobs import Outcome, run_jobs
+from decon_flows.execution.backlog import Stage, chunk_backlog, compute_missing
+from decon_flows.execution.jobs import Outcome
 from decon_flows.execution.monitor import Monitor
-from decon_flows.execution.work import chunk_jobs
 from decon_flows.mixtures.options import MixtureOptions
 from decon_flows.mixtures.proportions import Mixed
 from decon_storage.inputs.mixtures.options import SEQUENCED
@@ -68,14 +65,9 @@ def solve_chunk(estimate: Estimate, chunk: int) -> Outcome:
 
 def work(run: Run, options: MixtureOptions, monitor: Monitor) -> None:
     """Solve the missing chunks: in this process, unless they are many or a cluster was named."""
-    backlog = Backlog(run.planned_estimates, monitor)
-    if not backlog.genes:
-        return
-    named = options.workers or options.scheduler or options.cluster != "local"
-    large = backlog.genes * len(run.summary["mixtures"]) > _SMALL_MEASUREMENTS
-    with connected(options, monitor) if named or large else nullcontext() as client:
-        jobs = backlog.jobs(partial(chunk_jobs, function=solve_chunk))
-        run_jobs(client, jobs, backlog.progress, monitor)
+    few = _SMALL_MEASUREMENTS / len(run.summary["mixtures"])
+    backlogs = [chunk_backlog(each, solve_chunk, few, monitor) for each in run.planned_estimates]
+    compute_missing([Stage(backlogs)], options, monitor)
 
 
 def _values_key(estimate: Estimate, chunk: int) -> str:

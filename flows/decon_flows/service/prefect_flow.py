@@ -50,6 +50,8 @@ class _Ending(Generic[Result]):
 class PrefectMonitor(Monitor):
     """Reports to the current flow run, and to another monitor as well."""
 
+    needs_dask = True
+
     def __init__(self, also: Monitor) -> None:
         self.also = also
         self.bars: dict[str, tuple[UUID, float]] = {}

@@ -11,6 +11,7 @@ from decon_core.arrays import Bools, Floats, Ints
 from decon_core.errors import InputError, listed
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.lineage.names import Names
+from decon_core.methods import METHODS
 from decon_core.methods.base import Status
 from decon_core.problem import Problem
 from decon_storage.store.estimate import Estimate
@@ -18,7 +19,6 @@ from decon_storage.store.folder import DamagedError
 from decon_storage.store.problems import StoredProblem
 from decon_storage.store.runs import Run, chosen_condition
 
-_BEST_FIRST = ("informed", "mcmc", "ep", "constrained-cov", "constrained", "pinv")
 _BLOCK_VALUES = 2_000_000
 _UNIT_NAMES = {"cpm": "CPM", "tpm": "TPM"}
 
@@ -40,7 +40,7 @@ class Result:
             )
         estimates = run.estimates(condition)
         if method is None:
-            method = next(name for name in (*_BEST_FIRST, *estimates) if name in estimates)
+            method = next(name for name in (*METHODS, *estimates) if name in estimates)
         if (method := method.lower()) not in estimates:
             raise InputError(
                 f"Run {run.number} has no finished method {method!r}. "

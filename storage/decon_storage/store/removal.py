@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from decon_core.errors import InputError
-from decon_core.methods import method_named
 from decon_storage.store.checkpoints import chain_key
 from decon_storage.store.estimate import Estimate
 from decon_storage.store.problems import StoredProblem
@@ -31,6 +30,5 @@ def _folders(estimates: Iterable[Estimate]) -> list[str]:
         folders += [estimate.folder, estimate.group]
         if problem := estimate.attributes.get("problem"):
             folders.append(StoredProblem(estimate.store, problem).folder)
-            if method_named(estimate.attributes["method"]).slow:
-                folders.append(f"checkpoints/{chain_key(estimate)}")
+            folders.append(f"checkpoints/{chain_key(estimate)}")
     return folders

@@ -7,7 +7,7 @@ import numpy as np
 
 from decon_core.arrays import Arrays
 from decon_core.problem import Design, Problem
-from decon_core.study.bench import Bench
+from decon_core.study.data import StudyData
 from decon_core.study.trial import VERSION, Trial
 from decon_storage.store.folder import Store, digest, is_sound
 from decon_storage.store.problems import StoredProblem, problem_key
@@ -23,16 +23,16 @@ class StoredStudy:
     seed: int
 
     @classmethod
-    def create(cls, store: Store, bench: Bench) -> "StoredStudy":
-        rows = len(bench.gates)
-        design = Design(bench.gates, bench.anatomy)
+    def create(cls, store: Store, data: StudyData) -> "StoredStudy":
+        rows = len(data.gates)
+        design = Design(data.gates, data.anatomy)
         outline = Problem(
             design, tuple(map(str, range(rows))), (), np.empty((0, rows)), np.ones(rows)
         )
-        names = [field.name for field in fields(bench) if field.name not in _IN_DESIGN]
-        arrays = {name: np.asarray(getattr(bench, name)) for name in names}
+        names = [field.name for field in fields(data) if field.name not in _IN_DESIGN]
+        arrays = {name: np.asarray(getattr(data, name)) for name in names}
         design_key = problem_key(outline)
-        study = cls(store, design_key, digest(design_key, arrays), bench.seed)
+        study = cls(store, design_key, digest(design_key, arrays), data.seed)
         StoredProblem(store, design_key).write(outline)
         store.claim_arrays(study._inputs_key, lambda: arrays)
         return study
@@ -41,11 +41,11 @@ class StoredStudy:
     def _inputs_key(self) -> str:
         return f"studies/{self.key}/inputs.npz"
 
-    def bench(self) -> Bench:
+    def data(self) -> StudyData:
         design = StoredProblem(self.store, self.design_key).outline.design
         arrays = self.store.read_arrays(self._inputs_key)
         names = {name: tuple(arrays.pop(name).tolist()) for name in ("reporters", "given_names")}
-        return Bench(design.anatomy, design.matrix, **{**arrays, **names, "seed": self.seed})  # type: ignore[arg-type]
+        return StudyData(design.anatomy, design.matrix, **{**arrays, **names, "seed": self.seed})  # type: ignore[arg-type]
 
     def _trial_key(self, trial: Trial) -> str:
         case = trial.case

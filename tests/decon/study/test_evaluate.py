@@ -10,14 +10,14 @@ from decon.cli import main
 from decon.study.tables import significant_best
 from decon_flows.evaluate.design_inputs import options_and_sources
 from decon_flows.evaluate.options import EvaluateOptions
-from decon_flows.evaluate.plan import plan
+from decon_flows.evaluate.read import read_study
 
 SMALL = {"method": "pinv,ep", "fractions": (3, 6), "genes": 8, "repeats": 1, "fault": "noise"}
 SMALL |= {"dataset": "measured,symmetric-pair", "figure_format": "svg"}
 
 
 def planned(**options):
-    return plan(*options_and_sources(EvaluateOptions, {"out": "unused", **options}))
+    return read_study(*options_and_sources(EvaluateOptions, {"out": "unused", **options}))
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +41,7 @@ def test_no_gene_is_its_own_fraction_or_in_its_own_prior(atlas, dataset):
     )
     solved = []
     for trial in study.trials:
-        problem = study.bench.problem(trial.case, np.array(trial.part))
+        problem = study.data.problem(trial.case, np.array(trial.part))
         rows = sort.index[[int(sample) for sample in problem.samples]]
         assert problem.atlas.shape[1] == 12
         for gene, totals in zip(problem.genes, problem.totals, strict=True):
@@ -57,7 +57,7 @@ def test_every_method_meets_the_same_noise_however_genes_are_grouped(atlas):
     )
     seen = {}
     for trial in (t for t in study.trials if (t.case.level, t.case.repeat) == (0.2, 1)):
-        problem = study.bench.problem(trial.case, np.array(trial.part))
+        problem = study.data.problem(trial.case, np.array(trial.part))
         for gene, totals in zip(problem.genes, problem.totals, strict=True):
             seen.setdefault(gene, []).append(totals[~np.isnan(totals)])
     assert len(seen) == 16

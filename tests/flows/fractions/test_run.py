@@ -7,10 +7,10 @@ from distributed import LocalCluster
 
 import decon
 from decon_flows.execution.monitor import Monitor
-from decon_flows.execution.work import solve_chunk
 from decon_flows.fractions.pipeline import execute
 from decon_flows.fractions.plan import plan
 from decon_flows.fractions.read import read
+from decon_flows.fractions.work import solve_chunk
 from decon_flows.service.config import load_options
 from decon_storage.store.folder import Store
 from tests.support.lab import Lab, assert_same_result, command
@@ -151,7 +151,7 @@ def test_the_command_matches_the_authors_results(shared_data, worm_table, tmp_pa
         *("--out", tmp_path, *flags),
     )
     assert done.returncode == 0, done.stderr
-    assert "http://127.0.0.1:" in done.stderr
+    assert ("http://127.0.0.1:" in done.stderr) == bool(flags)  # so few genes need no cluster
     assert "genes by status" in done.stdout
     reference = worm_table("reference_30.tsv.gz").set_index("cell", append=True).to_xarray()
     result = decon.open_result(tmp_path).sel(gene=reference.gene, cell=reference.cell)

@@ -10,6 +10,8 @@ import pytest
 
 import decon
 from decon_core.methods.mcmc.chains import Chains
+from decon_flows.execution.backlog import chunk_backlog
+from decon_flows.execution.monitor import Monitor
 from decon_flows.fractions import chains
 from decon_flows.fractions.plan import plan
 from decon_flows.fractions.read import read
@@ -49,10 +51,14 @@ def planned(lab, **options):
     return estimate
 
 
+def first_jobs(estimate):
+    return chunk_backlog(estimate, chains.advance_chains, 0, Monitor()).jobs
+
+
 def work(estimate, tasks=10_000, twice=False):
     """Run up to so many tasks in a random order, and return the genes that they finished."""
     random, done = np.random.default_rng(0), 0
-    waiting = chains.chain_jobs(estimate, estimate.chunks)
+    waiting = first_jobs(estimate)
     for _ in range(tasks):
         if not waiting:
             break
@@ -93,14 +99,14 @@ def test_slices_change_nothing(lab, segments, noise, twice):
 
 
 def test_a_slow_chunk_is_shared_out(lab, segments):
-    first, _ = chains.chain_jobs(planned(lab, target_ess=1500), [0, 1])
+    first, _ = first_jobs(planned(lab, target_ess=1500))
     parts = [job.part for job in first().follow_ups]
     assert parts == ["genes-1-1", "genes-2-2", "genes-3-3", "genes-4-4"]
 
 
 def test_checkpoints_neither_grow_nor_pile_up(lab, segments):
     estimate = planned(lab, target_ess=1e9)
-    job = chains.chain_jobs(estimate, [0])[0]
+    job = first_jobs(estimate)[0]
     sizes = []
     for _ in range(12):
         job = job().follow_ups[0]
@@ -112,7 +118,7 @@ def test_checkpoints_neither_grow_nor_pile_up(lab, segments):
 @pytest.mark.parametrize(("damaged", "resumed_from"), [(1, 256), (2, 0)])
 def test_a_damaged_checkpoint_falls_back(lab, segments, damaged, resumed_from):
     estimate = planned(lab, target_ess=3000)
-    job = chains.chain_jobs(estimate, [0])[0]
+    job = first_jobs(estimate)[0]
     for _ in range(4):
         job = job().follow_ups[0]
     assert [path.name for path in files(lab)] == ["0-256.npz", "0-384.npz"]
@@ -126,7 +132,7 @@ def test_a_damaged_checkpoint_falls_back(lab, segments, damaged, resumed_from):
 
 def test_finished_genes_are_sampled_again_if_their_checkpoints_vanish(lab, segments):
     estimate = planned(lab, target_ess=1000)
-    waiting = chains.chain_jobs(estimate, estimate.chunks)
+    waiting = first_jobs(estimate)
     while not (outcome := waiting.pop()()).done:
         waiting += outcome.follow_ups
     for path in files(lab):

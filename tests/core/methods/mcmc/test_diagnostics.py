@@ -9,22 +9,22 @@ from scipy.signal import lfilter
 import decon
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.methods.base import Status
-from decon_core.methods.mcmc.tally import Tally, next_mark
+from decon_core.methods.mcmc.moments import RunningMoments, next_mark
 from tests.support.lab import Lab
 
 
 def streamed(draws):
-    """The tally of chains × draws × cells, fed in segments, with its diagnostics."""
+    """The running moments of chains × draws × cells, fed in segments, with its diagnostics."""
     chains, length, cells = draws.shape
     anatomy = Anatomy(tuple(map(str, range(cells))))
-    tally, start = Tally.empty(np.full(cells, 10.1), chains, 0), 0
+    running, start = RunningMoments.empty(np.full(cells, 10.1), chains, 0), 0
     while start < length:
         stop = min(max(next_mark(start), 128), start + 256)
         segment = draws[:, start:stop].mT.copy()
-        halves = [tally.add(chain, start, segment[chain], anatomy) for chain in range(chains)]
+        halves = [running.add(chain, start, segment[chain], anatomy) for chain in range(chains)]
         start = stop
-    diagnostics = tally.diagnose(length, np.array(halves), np.ones(cells, bool))
-    return *diagnostics, *tally.moments(length, anatomy)[:2]
+    diagnostics = running.diagnose(length, np.array(halves), np.ones(cells, bool))
+    return *diagnostics, *running.moments(length, anatomy)[:2]
 
 
 def reference(draws):
@@ -40,7 +40,7 @@ def autoregressive(correlation, length, cells=100):
 @pytest.mark.parametrize(
     ("correlation", "length"), [(-0.3, 192), (0, 128), (0.5, 384), (0.9, 1536), (0.98, 6144)]
 )
-def test_tally_agrees_with_arviz(correlation, length):
+def test_running_moments_agree_with_arviz(correlation, length):
     draws = autoregressive(correlation, length)
     ess, rhat, mean, variance = streamed(draws)
     expected_ess, expected_rhat = reference(draws)
@@ -70,7 +70,7 @@ def test_kept_draws_are_what_the_summaries_describe(lab):
         one = result.sel(gene=gene)
         ess = arviz.ess(one[["cell_draws"]], method="mean").cell_draws
         rhat = arviz.rhat(one[["cell_draws"]], method="split").cell_draws
-        assert one.median_ess == pytest.approx(ess.median().item(), rel=0.05)
+        assert one.median_ess == pytest.approx(ess.median().item(), rel=0.03)
         assert one.ess == pytest.approx(ess.min().item(), rel=0.3)
         assert one.rhat == pytest.approx(rhat.max().item(), rel=1e-5)
         np.testing.assert_allclose(one.cell_draws.mean(["chain", "draw"]), one.cell_mean, rtol=1e-4)

@@ -1,20 +1,19 @@
 """Step 3: one task reads a chunk of genes, solves it and writes it."""
 
 import time
-from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from decon_core.arrays import Arrays
 from decon_core.methods import method_named
 from decon_core.methods.solver import Solver
-from decon_flows.execution.jobs import Job, Outcome, gene_range
+from decon_flows.execution.jobs import Outcome
 from decon_storage.store.estimate import Estimate
 from decon_storage.store.folder import digest
 from decon_storage.store.layout import OBSERVED
 from decon_storage.store.problems import StoredProblem
 
 
-class Workbench:
+class WorkerContext:
     """What a worker loads once for an estimate."""
 
     def __init__(self, estimate: Estimate) -> None:
@@ -36,30 +35,21 @@ class Workbench:
         self.estimate.write_chunk(chunk, {**arrays, OBSERVED: observed}, seconds)
 
 
-def workbench(estimate: Estimate) -> Workbench:
+def worker_context(estimate: Estimate) -> WorkerContext:
     # A lasting worker can meet a key again after its folder was removed and planned anew.
-    return _workbench(estimate, digest(estimate.plan))
+    return _worker_context(estimate, digest(estimate.plan))
 
 
 @lru_cache(maxsize=4)
-def _workbench(estimate: Estimate, plan: str) -> Workbench:
-    return Workbench(estimate)
+def _worker_context(estimate: Estimate, plan: str) -> WorkerContext:
+    return WorkerContext(estimate)
 
 
 def solve_chunk(estimate: Estimate, chunk: int) -> Outcome:
     if not estimate.is_recorded(chunk):  # an identical command may have got there first
-        bench = workbench(estimate)
-        genes, totals = bench.problem.read(estimate.rows(chunk))
+        context = worker_context(estimate)
+        genes, totals = context.problem.read(estimate.rows(chunk))
         start = time.perf_counter()
-        arrays = bench.solver.solve(genes, totals)
-        bench.write(chunk, arrays, time.perf_counter() - start)
+        arrays = context.solver.solve(genes, totals)
+        context.write(chunk, arrays, time.perf_counter() - start)
     return Outcome(estimate.size(chunk))
-
-
-def chunk_jobs(
-    estimate: Estimate,
-    chunks: Sequence[int],
-    function: Callable[[Estimate, int], Outcome] = solve_chunk,
-) -> list[Job]:
-    label = estimate.attributes["method"]
-    return [Job(label, gene_range(estimate.rows(c)), function, (estimate, c)) for c in chunks]

@@ -9,10 +9,10 @@ from decon_core.arrays import Ints
 from decon_core.errors import InputError, suggestion
 from decon_core.methods import METHODS
 from decon_core.simulation.datasets import LINEAGE_PATTERNS
-from decon_core.study.bench import Bench
 from decon_core.study.cases import CHAIN_LENGTH, FAULTS, NO_FAULT, Case, Grid
+from decon_core.study.data import StudyData
 from decon_core.study.trial import Trial, parts
-from decon_flows.evaluate.design_inputs import read_expression, read_material
+from decon_flows.evaluate.design_inputs import read_design_inputs, read_expression
 from decon_flows.evaluate.options import EvaluateOptions
 from decon_flows.execution.clusters import check_cluster
 from decon_storage.inputs.names import positions
@@ -26,36 +26,36 @@ _FEWEST_REPORTERS = 4  # so that half of them still make a prior
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
-    bench: Bench
+class Study:
+    data: StudyData
     grid: Grid
     trials: list[Trial]
     notes: list[str]
 
 
-def plan(options: EvaluateOptions, source_of: SourceOf) -> Plan:
+def read_study(options: EvaluateOptions, source_of: SourceOf) -> Study:
     Store(options.out)
     check_cluster(options)
     methods = _chosen("method", options.method, METHODS) or tuple(METHODS)
     faults = _chosen("fault", options.fault, (*FAULTS, NO_FAULT)) or tuple(FAULTS)
-    bench, notes = _bench(options, source_of)
-    datasets = _datasets(bench, options.dataset)
-    real = _datasets(bench, [options.fault_dataset or datasets[0]])[0]
-    datasets = _datasets(bench, [*datasets, real])
-    fractions, usual = _fractions(options, len(bench.gates) - 1)
+    data, notes = _study_data(options, source_of)
+    datasets = _datasets(data, options.dataset)
+    real = _datasets(data, [options.fault_dataset or datasets[0]])[0]
+    datasets = _datasets(data, [*datasets, real])
+    fractions, usual = _fractions(options, len(data.gates) - 1)
     faults = tuple(fault for fault in faults if fault != NO_FAULT)
     grid = Grid(methods, datasets, fractions, faults, options.repeats, usual, real)
     trials = []
     for case in grid.cases():
-        genes = _genes(bench, case, options)
+        genes = _genes(data, case, options)
         plain = case == Case(grid.real, case.method, usual)
         detailed = plain and case.solver.has_variance
-        groups = parts(bench, case, genes, options.folds, options.chunk_size)
+        groups = parts(data, case, genes, options.folds, options.chunk_size)
         trials += [Trial(case, part, detailed) for part in groups]
     for trial in {trial.case.method: trial for trial in trials}.values():
-        problem = bench.problem(trial.case, np.array(trial.part))
-        trial.case.solver.check(problem, trial.case.settings(bench.seed))
-    return Plan(bench, grid, trials, notes)
+        problem = data.problem(trial.case, np.array(trial.part))
+        trial.case.solver.check(problem, trial.case.settings(data.seed))
+    return Study(data, grid, trials, notes)
 
 
 def _chosen(option: str, given: Sequence[str], known: Collection[str]) -> tuple[str, ...]:
@@ -70,38 +70,38 @@ def _chosen(option: str, given: Sequence[str], known: Collection[str]) -> tuple[
     return tuple(name for name in known if name in asked)
 
 
-def _bench(options: EvaluateOptions, source_of: SourceOf) -> tuple[Bench, list[str]]:
-    material = read_material(options, source_of, source_of("sort_matrix"))
-    atlas, anatomy = material.atlas, material.anatomy
+def _study_data(options: EvaluateOptions, source_of: SourceOf) -> tuple[StudyData, list[str]]:
+    inputs = read_design_inputs(options, source_of, source_of("sort_matrix"))
+    atlas, anatomy = inputs.atlas, inputs.anatomy
     if len(atlas.reporters) < _FEWEST_REPORTERS:
         raise atlas.source.error(f"the study needs at least {_FEWEST_REPORTERS} reporters.")
-    sort = material.listed_gates(_MOST_GATES, options.seed)
+    sort = inputs.listed_gates(_MOST_GATES, options.seed)
     source = source_of("patterns")
     given = read_expression(source, anatomy) if source else None
     names = given.rows if given else ()
-    bench = Bench(
+    data = StudyData(
         anatomy=anatomy,
         gates=sort.matrix,
-        gated_on=material.gated_on(sort),
+        gated_on=inputs.gated_on(sort),
         reporters=atlas.reporters,
         atlas=atlas.intensity,
         traced=atlas.traced,
         given=given.values if given else np.empty((0, len(anatomy))),
         given_names=names,
         given_reporter=positions(names, atlas.reporters),
-        thresholds=np.append(material.thresholds, options.threshold),
+        thresholds=np.append(inputs.thresholds, options.threshold),
         seed=options.seed,
     )
     invented = ["No atlas was given, so the reporters are invented."] * (options.atlas is None)
-    return bench, atlas.notes + invented
+    return data, atlas.notes + invented
 
 
-def _datasets(bench: Bench, named: Sequence[str]) -> tuple[str, ...]:
+def _datasets(data: StudyData, named: Sequence[str]) -> tuple[str, ...]:
     asked = _chosen("dataset", named, DATASETS)
-    if "given" in asked and not bench.given_names:
+    if "given" in asked and not data.given_names:
         raise InputError("The data set given is your own genes. Give their table with --patterns.")
-    absent = {name for name, make in LINEAGE_PATTERNS.items() if not make(bench.anatomy)[0]}
-    absent |= set() if bench.given_names else {"given"}
+    absent = {name for name, make in LINEAGE_PATTERNS.items() if not make(data.anatomy)[0]}
+    absent |= set() if data.given_names else {"given"}
     return asked or tuple(name for name in DATASETS if name not in absent)
 
 
@@ -115,8 +115,8 @@ def _fractions(options: EvaluateOptions, gates: int) -> tuple[list[int], int]:
     return sorted({*counts, usual}), usual
 
 
-def _genes(bench: Bench, case: Case, options: EvaluateOptions) -> Ints:
-    names = bench.genes(case).names
+def _genes(data: StudyData, case: Case, options: EvaluateOptions) -> Ints:
+    names = data.genes(case).names
     if case.fault != CHAIN_LENGTH:
         count = min(options.genes or len(names), len(names))
         return np.linspace(0, len(names) - 1, count).round().astype(int)

@@ -29,7 +29,7 @@ def next_mark(draws: int) -> int:
 
 
 @dataclass(eq=False)
-class Tally:
+class RunningMoments:
     """Sums over draws of the departures from `origin`, a point near the mean.
 
     Attributes
@@ -48,7 +48,7 @@ class Tally:
     pairs: Ints
 
     @classmethod
-    def empty(cls, origin: Floats, chains: int, groups: int) -> "Tally":
+    def empty(cls, origin: Floats, chains: int, groups: int) -> "RunningMoments":
         return cls(
             origin=origin,
             sums=np.zeros((3, chains, len(origin)), np.float32),

@@ -19,7 +19,7 @@ _NOISE_MODELS = {"noise": "normal", "noise-modelled": "normal", "noise-per-gene"
 
 
 @dataclass(frozen=True, eq=False)
-class Bench:
+class StudyData:
     """Everything that the study's results depend on, but for the cases.
 
     Attributes
@@ -108,12 +108,12 @@ class Bench:
 
 
 @lru_cache(maxsize=4)
-def _genes(bench: Bench, dataset: str, shape: float | None) -> Genes:
+def _genes(data: StudyData, dataset: str, shape: float | None) -> Genes:
     if dataset == "measured":
-        return imaged(bench.reporters, bench.atlas.T, bench.thresholds[:-1, None])
+        return imaged(data.reporters, data.atlas.T, data.thresholds[:-1, None])
     if dataset == "given":
-        return imaged(bench.given_names, bench.given, bench.thresholds[-1])
+        return imaged(data.given_names, data.given, data.thresholds[-1])
     if dataset == "correlated":
-        return correlation_based(bench.atlas, bench.seed)
+        return correlation_based(data.atlas, data.seed)
     levels = Levels((shape, GAMMA_MEAN / shape) if shape else None)
-    return lineage_based(dataset, bench.anatomy, levels, bench.seed)
+    return lineage_based(dataset, data.anatomy, levels, data.seed)

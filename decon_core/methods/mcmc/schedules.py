@@ -22,7 +22,7 @@ _ROOM_KEPT = 0.3  # the least share of the squared room to keep when a seed leav
 _VISITS_PER_LEVERAGE = 20  # offers to strongly constrained variables fail often, so make more
 
 
-class Plan(NamedTuple):
+class Schedule(NamedTuple):
     """One sweep. `visits` lists positions in `redrawn`, in order.
 
     Variable `members[i]` is part of absorber `absorber[i]`.
@@ -34,8 +34,8 @@ class Plan(NamedTuple):
     visits: Ints
 
 
-def make_plans(target: Target, random: np.random.Generator) -> list[Plan]:
-    """Plans in pairs, each of which redraws nearly every variable. None depends on the state."""
+def make_schedules(target: Target, random: np.random.Generator) -> list[Schedule]:
+    """Pairs of schedules; each pair redraws nearly every variable. None depends on the state."""
     gammas, rank = len(target.support), target.columns.shape[1]
     leverage = target.leverage
     loud = int((leverage[gammas:] > _LOUD).sum())  # errors come loudest first
@@ -43,16 +43,18 @@ def make_plans(target: Target, random: np.random.Generator) -> list[Plan]:
     summed = np.ascontiguousarray(columns * shapes[:, None])
     repeats = 1 + (_VISITS_PER_LEVERAGE * leverage).astype(int)
 
-    def plan(seeds: Ints, side: Bools, spare: Bools) -> Plan:
+    def schedule(seeds: Ints, side: Bools, spare: Bools) -> Schedule:
         members, absorber = _gather(
             summed, shapes, seeds, ~side[seeds], np.flatnonzero(side & spare)
         )
         members = np.concatenate([gammas + np.arange(loud), members])
         redrawn = np.delete(np.arange(len(repeats)), members)
         visits = np.nonzero(repeats[redrawn] > np.arange(repeats.max())[:, None])[1]
-        return Plan(members, np.concatenate([np.arange(loud), loud + absorber]), redrawn, visits)
+        return Schedule(
+            members, np.concatenate([np.arange(loud), loud + absorber]), redrawn, visits
+        )
 
-    plans: list[Plan] = []
+    schedules: list[Schedule] = []
     for _ in range(_DEALS):
         half = np.zeros(gammas, dtype=bool)
         half[np.argsort(leverage[:gammas] * random.uniform(1, 1.5, gammas))[::2]] = True
@@ -60,11 +62,11 @@ def make_plans(target: Target, random: np.random.Generator) -> list[Plan]:
             _widest(columns.T * (np.sqrt(shapes) * np.where(side, 1, _OTHER_HALF)), rank - loud)
             for side in (half, ~half)
         )
-        # Two variables that shared a group in both plans would keep their ratio for ever.
+        # Two variables that shared a group in both schedules would keep their ratio for ever.
         spare = np.ones(gammas, dtype=bool)
         spare[first] = spare[second] = False
-        plans += plan(first, half, spare), plan(second, ~half, spare)
-    return plans
+        schedules += schedule(first, half, spare), schedule(second, ~half, spare)
+    return schedules
 
 
 def _widest(matrix: Floats, count: int) -> Ints:
