@@ -5,11 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 import xarray as xr
 
+from decon_core.analysis.resolution import Groups
 from decon_core.arrays import Arrays
 from decon_core.methods.solver import VARIABLES
 from decon_storage.store.estimate import Estimate
 from decon_storage.store.folder import DamagedError
 from decon_storage.store.layout import Layout, labels
+from decon_storage.store.problems import StoredProblem
 from decon_storage.store.runs import Run
 
 _SHARED_ATTRIBUTES = ("format_version", "units", "input_hashes", "package_versions")
@@ -29,6 +31,9 @@ def open_estimate(estimate: Estimate) -> xr.Dataset:
     dataset = xr.open_zarr(estimate.zarr_store(), zarr_format=3, consolidated=True)
     text = (name for name, values in dataset.coords.items() if values.dtype.kind == "T")
     as_objects = {name: dataset[name].variable.compute().astype(object) for name in text}
+    if "cell_mean" in dataset and "group" not in dataset.coords:  # as release 0.1.0 stored it
+        outline = StoredProblem(estimate.store, estimate.attributes["problem"]).outline
+        dataset.coords["group"] = "cell", Groups.of(outline).of_cell
     return dataset.assign_coords(as_objects).drop_encoding()
 
 

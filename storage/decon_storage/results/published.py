@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from decon_core.analysis.regions import Level, Region, averages
+from decon_core.analysis.resolution import Groups
 from decon_core.arrays import Bools, Floats, Ints
 from decon_core.errors import InputError, listed
 from decon_core.lineage.anatomy import Anatomy
@@ -68,6 +69,10 @@ class Result:
         """Samples × cells: the gates, before cell weights and purity."""
         gates = self.outline.membership
         return self.outline.design.matrix if gates is None else gates
+
+    @cached_property
+    def groups(self) -> Groups:
+        return Groups.of(self.outline)
 
     @property
     def units(self) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from decon_core.analysis.resolution import Groups
 from decon_core.methods.base import Method, Status, Variable
 from decon_core.methods.solver import sizes_of, variables_of
 from decon_core.problem import Problem
@@ -53,6 +54,7 @@ def layout_of(problem: Problem, method: type[Method], settings: Mapping[str, Any
         "tissue": labels("tissue", anatomy.tissues),
         "sample": labels("sample", problem.samples),
         "seen": ("cell", problem.seen),
+        "group": ("cell", Groups.of(problem).of_cell),
     }
     if problem.filled is not None:
         coordinates["filled"] = ("cell", problem.filled)

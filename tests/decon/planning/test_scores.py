@@ -43,7 +43,7 @@ def test_resolution_matches_numpy_with_a_redundant_fraction(rng):
 
 
 def test_cells_on_the_same_side_of_every_gate_are_grouped():
-    matrix = np.array([[1, 0.9, 0, 0.1, 0, 1], [1, 1, 0, 0, 0.2, 0]])
+    matrix = np.array([np.ones(6), [1, 0.9, 0, 0.1, 0, 1], [1, 1, 0, 0, 0.2, 0]])
     assert [list(group) for group in indistinguishable(matrix)] == [[2, 3, 4], [0, 1]]
 
 

@@ -35,6 +35,7 @@ def test_every_variable_reads(stored):
     assert list(result.estimator.values) == ["pinv", "informed", "mcmc"]
     assert list(result.gene_name.values) == ["one-1", "WB2", "WB3"]
     assert result.attrs["format_version"] == 1
+    assert result.group.dims == ("cell",) and 1 < len(set(result.group.values)) < 9
     earlier = decon.open_result(stored, run=1, condition="mutant")
     assert float(earlier.observed.sum()) == pytest.approx(2 * WILD_SUMS["observed"])
     with pytest.raises(decon.InputError, match="several conditions"):

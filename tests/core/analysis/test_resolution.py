@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+
+from decon_core.analysis.descriptions import describe, left_right_pairs, sister_pairs
+from decon_core.analysis.resolution import Groups, group_numbers
+from decon_core.lineage.anatomy import Anatomy
+from decon_core.lineage.names import cells_named
+from decon_core.lineage.sulston import sulston_tree
+
+WORM = Anatomy.of(sulston_tree().names, sulston_tree())
+EVERY = np.ones(len(WORM), dtype=bool)
+
+
+def lineage(*names):
+    return cells_named(WORM, names)
+
+
+def tissue(name):
+    return cells_named(WORM, tissues=[name])
+
+
+def sorted_on(*gates):
+    return Groups(WORM, group_numbers(np.array([EVERY, *gates], dtype=float)), EVERY)
+
+
+LATE_GUT = lineage("Eal", "Ear", "Epl", "Epr") & (WORM.tree.depth > 5)
+
+
+def test_one_gut_gate_resolves_the_gut_alone():
+    groups = sorted_on(LATE_GUT)
+    assert [name for name in WORM.tissues if groups.resolves(tissue(name))] == ["intestine"]
+    assert [name for name in WORM.lineages if groups.resolves(lineage(name))] == ["E"]
+    assert not groups.resolves(lineage("Ea"), lineage("Ep"))
+    assert groups.resolves(~lineage("E"))
+    assert groups.resolves(tissue("intestine"), tissue("neuron"))
+    assert not groups.resolves(tissue("neuron"), tissue("intestine"))
+    np.testing.assert_array_equal(groups.enclosing(tissue("neuron")), ~LATE_GUT)
+    np.testing.assert_array_equal(groups.enclosing(lineage("Ealaa")), LATE_GUT)
+    np.testing.assert_array_equal(groups.enclosing(lineage("Ea")), lineage("E"))
+
+
+def test_a_gate_on_one_side_shows_only_that_side_to_be_higher():
+    left, right = lineage("ASEL"), lineage("ASER")
+    groups = sorted_on(left)
+    assert groups.resolves(left, right) and not groups.resolves(right, left)
+
+
+def test_rare_types_and_unseen_cells_have_groups_of_their_own():
+    matrix = np.array([[1, 0.2, 0.01, 0.001, 0, 0.02], [0.1, 0, 0.3, 0, 0, 0.01]])
+    assert group_numbers(matrix).tolist() == [0, 0, 1, 2, 3, 2]
+
+
+@pytest.mark.parametrize(
+    ("cells", "words"),
+    [
+        (lineage("AB"), "lineage AB"),
+        (lineage("D", "C", "ASEL"), "lineages C, D and cell ABalppppppaa"),
+        (tissue("neuron"), "tissue neuron"),
+        (LATE_GUT, "32 of the 39 cells of lineage E"),
+        (~LATE_GUT, "all cells but 32 of the 39 cells of lineage E"),
+        (tissue("muscle") | lineage("E"), "124 cells, among them lineage E and cells"),
+    ],
+)
+def test_descriptions(cells, words):
+    assert describe(WORM, cells).startswith(words)
+
+
+def test_pairs():
+    sisters = {(one.name, other.name) for one, other in sister_pairs(WORM)}
+    assert len(sisters) == 670 and {("AB", "P1"), ("MS", "E")} <= sisters
+    assert ("ABplp", "ABprp") in {(one.name, other.name) for one, other in left_right_pairs(WORM)}
