@@ -6,7 +6,7 @@ Each command has a function of its name. They are imported on first use, to star
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from decon_core.errors import InputError, RunError
+from decon_core.errors import InputError, QualityWarning, RunError
 
 if TYPE_CHECKING:
     from decon.api.deconvolve import deconvolve
@@ -31,7 +31,7 @@ COMMANDS = {
     "export": "Write results as h5ad, Parquet, CSV or xlsx.",
 }
 
-__all__ = ["InputError", "RunError", "deconvolve", "open_result"]
+__all__ = ["InputError", "QualityWarning", "RunError", "deconvolve", "open_result"]
 __all__.extend(COMMANDS)
 
 

@@ -12,6 +12,10 @@ class RunError(RuntimeError):
     """Work stopped for a cause outside the input. The message says how to go on."""
 
 
+class QualityWarning(UserWarning):
+    """The quality check doubts a sample. The result was computed with it all the same."""
+
+
 def listed(names: Iterable[object], most: int = 5) -> str:
     """Quote the first few names, and count the rest."""
     quoted = [repr(str(name)) for name in names]

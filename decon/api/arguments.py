@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, TypeAlias, Union
 
 if TYPE_CHECKING:  # status and verify have no other need of pandas
     from pandas import DataFrame
+    from xarray import Dataset
 
 Location: TypeAlias = str | os.PathLike[str]  # a path or URL
 Table: TypeAlias = Union[Location, "DataFrame"]
+Results: TypeAlias = Union[Location, "Dataset"]

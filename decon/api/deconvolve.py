@@ -2,18 +2,23 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from decon.api.arguments import Location, Table
+from decon.api.quality import warn_of_quality
 from decon_core.methods import DEFAULT_METHOD
 from decon_core.methods.solver import Solver
+from decon_flows.fractions.plan import plan
 from decon_flows.fractions.read import read
 from decon_flows.options import ProblemOptions, with_tables
-from decon_storage.results.datasets import in_memory, stacked
+from decon_storage.results.datasets import in_memory, of_run, stacked
+from decon_storage.store.estimate import Estimate
 from decon_storage.store.layout import OBSERVED, layout_of
+from decon_storage.store.memory import MemoryStore
 from decon_storage.store.provenance import provenance
 from decon_storage.store.runs import chosen_condition
 
@@ -58,19 +63,24 @@ def deconvolve(
     given = {"fractions": fractions, "sort_matrix": sort_matrix, "atlas": atlas, **options}
     given |= {"units": units, "method": method, "noise": noise, "seed": seed}
     request = read(*with_tables(ProblemOptions, given))
-    experiment = request.experiment
-    for note in experiment.notes:
+    for note in request.experiment.notes:
         logger.warning("%s", note)
-    problem = experiment.problems[chosen_condition(experiment.problems, condition)]
-    estimates = {}
+    condition = chosen_condition(request.experiment.problems, condition)
+    calibrations = {condition: request.experiment.calibrations[condition]}
+    experiment = replace(request.experiment, calibrations=calibrations)
+    request = replace(request, experiment=experiment)
+    run = plan(request, MemoryStore(), None)
+    warn_of_quality(run)
+    problem, estimates = experiment.problems[condition], {}
     with threadpool_limits(1):  # as on a worker, so that both give the same digits
         for name, chosen in request.methods.items():
             settings = request.settings[name]
-            learnt = chosen.learn(problem, settings)
+            key = request.estimate_keys[condition][name]
+            learnt = run.store.read_arrays(Estimate(run.store, key).learnt_key)
             solver = Solver(chosen, settings, learnt, problem.design, problem.per_unit)
             arrays = solver.solve(problem.genes, problem.totals)
             arrays[OBSERVED] = problem.totals / problem.per_unit
             estimates[name] = in_memory(layout_of(problem, chosen, settings), arrays)
-    return stacked(estimates, experiment.gene_names).assign_attrs(
+    return of_run(stacked(estimates, experiment.gene_names), run, condition).assign_attrs(
         provenance(experiment.hashes), units=problem.units, settings=request.settings
     )

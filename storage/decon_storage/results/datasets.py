@@ -8,11 +8,12 @@ import xarray as xr
 from decon_core.analysis.resolution import Groups
 from decon_core.arrays import Arrays
 from decon_core.methods.solver import VARIABLES
+from decon_storage.results.held import with_origin
 from decon_storage.store.estimate import Estimate
 from decon_storage.store.folder import DamagedError
 from decon_storage.store.layout import Layout, labels
 from decon_storage.store.problems import StoredProblem
-from decon_storage.store.runs import Run
+from decon_storage.store.runs import Run, chosen_condition
 
 _SHARED_ATTRIBUTES = ("format_version", "units", "input_hashes", "package_versions")
 
@@ -58,11 +59,21 @@ def stacked(estimates: Mapping[str, xr.Dataset], gene_names: Mapping[str, str]) 
     return result
 
 
+def of_run(dataset: xr.Dataset, run: Run, condition: str) -> xr.Dataset:
+    """With the run's quality check, a row for each sample, and the way back to the run."""
+    if quality := run.summary.get("quality", {}).get(condition):
+        dataset = dataset.assign_attrs(
+            quality=quality["samples"], quality_warnings=quality["warnings"]
+        )
+    return with_origin(dataset, run, condition)
+
+
 def open_run(run: Run, condition: str | None = None) -> xr.Dataset:
     estimates = run.estimates(condition)
     datasets = {method: open_estimate(estimate) for method, estimate in estimates.items()}
     first = next(iter(estimates.values())).attributes
-    return stacked(datasets, run.plan["gene_names"]).assign_attrs(
+    condition = chosen_condition(run.plan["estimates"], condition)
+    return of_run(stacked(datasets, run.plan["gene_names"]), run, condition).assign_attrs(
         {name: first[name] for name in _SHARED_ATTRIBUTES if name in first},
         run=run.number,
         settings={method: e.attributes.get("settings", {}) for method, e in estimates.items()},
