@@ -2,7 +2,6 @@
 
 import os
 
-import fsspec
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -16,7 +15,9 @@ from decon_core.methods import METHODS, method_named
 from decon_core.methods.resumable import Resumable
 from decon_core.numerics import scores
 from decon_flows.execution.monitor import Monitor
+from decon_storage.exports.outputs import Outputs
 from decon_storage.exports.simulated import CONFIG, TRUTH
+from decon_storage.files import located
 
 GENES, FRACTIONS, NOISE = 100, 30, 0.2
 _METHODS = tuple(name for name in METHODS if not issubclass(method_named(name), Resumable))
@@ -38,12 +39,14 @@ def demo(
     For each method, the means over genes of Pearson's r with the truth, of the AUC for cells
     above the gene's average, and of the share of cells within 2 sd of their estimates.
     """
+    Outputs().check_store(out)
     inputs = simulate(
         f"{os.fspath(out)}/inputs", genes=GENES, fractions=FRACTIONS, noise=NOISE, seed=seed
     )
     run(config=f"{inputs}/{CONFIG}", out=out, method=_METHODS, prefect=prefect, monitor=monitor)
     result = open_result(out)
-    with fsspec.open(f"{inputs}/{TRUTH}", expand=False) as file:
+    filesystem, path = located(f"{inputs}/{TRUTH}")
+    with filesystem.open(path) as file:
         truth = pd.read_parquet(file).set_index("gene")
     levels = truth.loc[result["gene"].values, result["cell"].values].to_numpy(float)
     accuracy = {name: _accuracy(levels, result.sel(estimator=name)) for name in _METHODS}

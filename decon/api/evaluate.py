@@ -7,9 +7,9 @@ from pandas import DataFrame
 
 from decon.api.arguments import Location
 from decon.study.claims import claims
-from decon.study.figures import study_figures
+from decon.study.figures import FIGURES, study_figures
 from decon.study.tables import tables
-from decon.views.figures.style import FORMATS, rendered
+from decon.views.figures.style import rendered
 from decon_flows.evaluate.design_inputs import options_and_sources
 from decon_flows.evaluate.options import EvaluateOptions
 from decon_flows.evaluate.read import read_study
@@ -17,8 +17,10 @@ from decon_flows.evaluate.work import execute
 from decon_flows.execution.monitor import Monitor
 from decon_flows.service.launch import launch
 from decon_storage.exports.markdown import markdown_table
+from decon_storage.exports.outputs import Outputs
 from decon_storage.exports.spreadsheets import csv_bytes
-from decon_storage.store.folder import Store
+
+_TABLES = ("scores", "summary", "tests", "z_scores", "convergence", "times", "claims")
 
 
 def evaluate(
@@ -41,20 +43,23 @@ def evaluate(
     """
     chosen, sources = options_and_sources(EvaluateOptions, {"out": out, **options})
     monitor = monitor or Monitor()
+    outputs, kind = Outputs(chosen), chosen.figure_format
+    outputs.check_store(chosen.out)
+    names = [*(f"{name}.csv" for name in _TABLES), "claims.md", *(f"{n}.{kind}" for n in FIGURES)]
+    folder = outputs.folder(chosen.out, "evaluate", [f"study/{name}" for name in names])
     planned = read_study(chosen, sources)
     for note in planned.notes:
         monitor.note(note)
     results = launch("decon-evaluate", partial(execute, planned, chosen), monitor, chosen.prefect)
     found = tables(results)
     found["claims"] = claimed = claims(results, found)
-    store = Store(chosen.out)
-    for name, table in found.items():
-        store.write(f"study/{name}.csv", csv_bytes(table, index=False, float_format="%.6g"))
-    store.write("study/claims.md", markdown_table(claimed.columns, claimed.to_numpy()).encode())
+    files = {
+        f"study/{name}.csv": csv_bytes(table, index=False, float_format="%.6g")
+        for name, table in found.items()
+    }
+    files["study/claims.md"] = markdown_table(claimed.columns, claimed.to_numpy()).encode()
     for name, figure in study_figures(results, found):
-        for kind in FORMATS:  # an earlier study's figure must not pass for this one's
-            store.delete(f"study/{name}.{kind}")
         if figure is not None:
-            kind = chosen.figure_format
-            store.write(f"study/{name}.{kind}", rendered(figure, kind))
+            files[f"study/{name}.{kind}"] = rendered(figure, kind)
+    folder.write(files)
     return found

@@ -12,7 +12,7 @@ from decon_core.errors import InputError
 from decon_core.lineage.names import cells_named
 from decon_flows.options import validated
 from decon_storage.exports.h5ad import write_h5ad
-from decon_storage.exports.outputs import format_of, staged
+from decon_storage.exports.outputs import Outputs
 from decon_storage.exports.selection import Selection
 from decon_storage.exports.tables import TABLE_FORMATS, long_parts, wide_parts, write_parts
 from decon_storage.exports.workbooks import write_workbook
@@ -36,17 +36,17 @@ def export(results: Location, /, **options: Any) -> str:
         The options of `decon export`.
     """
     chosen = validated(ExportOptions, options)
-    kind = format_of(chosen.out, ("h5ad", *TABLE_FORMATS))
+    out = Outputs(chosen, results=results).file(chosen.out, ("h5ad", *TABLE_FORMATS))
     result = Result.of(find_run(Store.open(results), chosen.run), chosen.condition, chosen.method)
     selection = Selection(result, chosen.level, _positions(result, chosen), _genes(result, chosen))
-    with staged(chosen.out) as path:
-        if kind == "h5ad":
+    with out.staged() as path:
+        if out.kind == "h5ad":
             write_h5ad(path, selection)
-        elif kind == "xlsx":
+        elif out.kind == "xlsx":
             write_workbook(path, selection)
         else:
             parts = wide_parts(selection) if chosen.wide else long_parts(selection)
-            write_parts(path, kind, parts, selection.about)
+            write_parts(path, out.kind, parts, selection.about)
     return chosen.out
 
 

@@ -16,7 +16,8 @@ from decon_flows.mixtures.result import MixtureResult
 from decon_flows.mixtures.steps import execute
 from decon_flows.options import validated
 from decon_flows.service.launch import launch
-from decon_storage.exports.mixture_files import check_inputs_survive
+from decon_storage.exports.mixture_files import check_files
+from decon_storage.exports.outputs import Outputs
 from decon_storage.inputs.mixtures.reading import read_inputs
 
 
@@ -50,11 +51,16 @@ def mixtures(
         raise InputError("Give the mixtures, and the single cells with --single-cells.")
     check_cluster(chosen)
     given = [_readable(table) for table in (mixtures, single_cells, labels)]
+    outputs = Outputs(chosen, given)
     if chosen.out:
-        check_inputs_survive(chosen.out, (table for table in given if isinstance(table, str)))
+        ct = "ct" in (chosen.units, chosen.cell_units)
+        check_files(outputs, chosen.out, ct=ct, evaluation=chosen.evaluate)
     inputs = read_inputs(given[0], given[1], given[2], chosen)  # bad input waits for no server
     steps = partial(execute, inputs, chosen, _figures)
-    return launch("decon-mixtures", steps, monitor or Monitor(), chosen.prefect)
+    result = launch("decon-mixtures", steps, monitor or Monitor(), chosen.prefect)
+    if chosen.out:
+        outputs.store(chosen.out)  # notes the inputs, so that later commands spare them
+    return result
 
 
 def _readable(table: Any) -> Any:

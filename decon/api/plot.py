@@ -18,7 +18,7 @@ from decon_core.lineage.anatomy import Anatomy
 from decon_core.lineage.layout import is_timed
 from decon_core.lineage.names import lineage_names
 from decon_flows.options import validated
-from decon_storage.exports.outputs import format_of
+from decon_storage.exports.outputs import Outputs
 from decon_storage.results.published import Result
 from decon_storage.store.folder import Store
 from decon_storage.store.runs import find_run
@@ -54,8 +54,7 @@ def plot(
         The options of `decon plot`.
     """
     chosen = validated(PlotOptions, options)
-    if chosen.out is not None:
-        format_of(chosen.out, FORMATS)
+    out = Outputs(chosen, measured, results=results).file(chosen.out, FORMATS)
     run = find_run(Store.open(results), chosen.run)
     shown = [
         Result.of(run, condition, method)
@@ -74,8 +73,8 @@ def plot(
     root = 0 if chosen.lineage is None else _root(anatomy, chosen.lineage)
     scene = Scene(first.gene_names[row], first.units, anatomy, patterns, root, chosen.log)
     figure = _figure(scene, first, chosen)
-    if chosen.out is not None:
-        save(figure, chosen.out)
+    if out:
+        save(figure, out)
     return figure
 
 

@@ -8,7 +8,8 @@ from decon.views.report.fractions import fractions_content
 from decon.views.report.mixtures import mixtures_content
 from decon.views.report.page import write_page
 from decon_flows.options import validated
-from decon_storage.exports.outputs import format_of
+from decon_storage.exports.outputs import Outputs, format_of
+from decon_storage.exports.pages import PAGE_FORMATS
 from decon_storage.store.folder import Store
 from decon_storage.store.runs import find_run
 
@@ -26,10 +27,10 @@ def report(results: Location, /, **options: Any) -> str:
     chosen = validated(ReportOptions, options)
     run = find_run(Store.open(results), chosen.run)
     out = chosen.out or run.store.url(run.report_key)
-    format_of(out, ("html", "htm"))
+    format_of(out, PAGE_FORMATS)
     if run.plan["kind"] == "mixtures":
         content = mixtures_content(run, chosen.fdr)
     else:
         content = fractions_content(run, chosen.method, chosen.fdr)
-    write_page(run, content, out)
+    write_page(run, content, out, Outputs(chosen, results=results))
     return out

@@ -9,7 +9,8 @@ from decon.planning.options import ResolutionOptions
 from decon_core.analysis.resolution import resolution_matrix
 from decon_core.errors import InputError, suggestion
 from decon_flows.evaluate.design_inputs import options_and_sources, read_expression
-from decon_storage.exports.simulated import check_matrix_target, write_matrix
+from decon_storage.exports.outputs import Outputs
+from decon_storage.exports.simulated import MATRIX_FORMATS, write_matrix
 from decon_storage.inputs.names import positions
 from decon_storage.inputs.sort_matrices import read_sort_matrix
 from decon_storage.limits import Limit
@@ -34,8 +35,7 @@ def resolution(sort_matrix: Table, **options: Any) -> DataFrame:
     chosen, source_of = options_and_sources(ResolutionOptions, given)
     if (chosen.expression is None) != (chosen.gene is None):
         raise InputError("To weight by a gene's expression, give both --expression and --gene.")
-    if chosen.out is not None:
-        check_matrix_target(chosen.out, [chosen.sort_matrix, chosen.lineage, chosen.expression])
+    out = Outputs(chosen).file(chosen.out, MATRIX_FORMATS)
     matrix_source, levels = source_of("sort_matrix"), None
     assert matrix_source is not None
     sort = read_sort_matrix(matrix_source, source_of("lineage"))
@@ -48,6 +48,6 @@ def resolution(sort_matrix: Table, **options: Any) -> DataFrame:
             raise source.error(f"there is no gene {chosen.gene!r}.{hint}")
         levels = table.values[row]
     matrix = resolution_matrix(sort.membership, levels)
-    if chosen.out is not None:
-        write_matrix(chosen.out, "cell", cells, cells, matrix.astype("f4"))
+    if out:
+        write_matrix(out, "cell", cells, cells, matrix.astype("f4"))
     return DataFrame(matrix, list(cells), list(cells))

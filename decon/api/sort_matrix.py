@@ -16,7 +16,7 @@ from decon_core.lineage.sulston import sulston_tree
 from decon_core.measurement.gates import Gate
 from decon_core.measurement.sorting import with_purity
 from decon_flows.options import with_tables
-from decon_storage.exports.outputs import format_of
+from decon_storage.exports.outputs import Outputs
 from decon_storage.exports.tables import TABLE_FORMATS, write_table
 from decon_storage.files import expand, shown
 from decon_storage.inputs.atlases import Atlas, atlas_of, read_atlas
@@ -48,6 +48,8 @@ def sort_matrix(imaging: Location | Sequence[Location] = (), **options: Any) -> 
     chosen, tables = with_tables(SortMatrixOptions, options)
     source_of = named_sources(chosen, tables, {})
     patterns = [imaging] if isinstance(imaging, str | os.PathLike) else imaging
+    outputs = Outputs(chosen, patterns)
+    out, atlas_out = (outputs.file(name, _FORMATS) for name in (chosen.out, chosen.atlas_out))
     atlas = _atlas([os.fspath(pattern) for pattern in patterns], source_of)
     thresholds = atlas.thresholds(chosen.threshold, source_of("thresholds"))
     sheet = _sheet(atlas, thresholds, chosen.gate, source_of("samples"))
@@ -58,11 +60,10 @@ def sort_matrix(imaging: Location | Sequence[Location] = (), **options: Any) -> 
     rows = _with_purity(plan, per_cell=chosen.purity_of == "cell")
     matrix = DataFrame(rows, Index(sheet.samples, name="fraction"), list(cells))
     traced = DataFrame(np.where(atlas.traced, atlas.intensity, np.nan), cells, atlas.reporters)
-    outputs = {chosen.out: matrix, chosen.atlas_out: traced.dropna(how="all")}
-    for out in filter(None, outputs):
-        format_of(out, _FORMATS)
-    for out in filter(None, outputs):
-        write_table(outputs[out].reset_index(), out)
+    if out:
+        write_table(matrix.reset_index(), out)
+    if atlas_out:
+        write_table(traced.dropna(how="all").reset_index(), atlas_out)
     filled = plan.filled(np.arange(len(matrix)))
     matrix.attrs["filled"] = (
         {} if filled is None else dict(zip(cells, filled.tolist(), strict=True))

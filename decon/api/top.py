@@ -12,7 +12,7 @@ from decon_core.analysis.enrichment import Z95
 from decon_core.errors import InputError
 from decon_core.lineage.names import cells_named
 from decon_flows.options import validated
-from decon_storage.exports.outputs import format_of
+from decon_storage.exports.outputs import Outputs
 from decon_storage.exports.tables import TABLE_FORMATS, write_table
 from decon_storage.results.published import Result
 from decon_storage.store.folder import Store
@@ -35,8 +35,7 @@ def top(results: Location, /, **options: Any) -> DataFrame:
         The options of `decon top`.
     """
     chosen = validated(TopOptions, options)
-    if chosen.out is not None:
-        format_of(chosen.out, TABLE_FORMATS)
+    out = Outputs(chosen, results=results).file(chosen.out, TABLE_FORMATS)
     question = _question(results, chosen)
     names = [*chosen.lineage, *chosen.tissue, *chosen.cell]
     if chosen.gene is not None and names:
@@ -55,8 +54,8 @@ def top(results: Location, /, **options: Any) -> DataFrame:
         "enriched": int(table["enriched"].sum()),
     }
     table = table.iloc[: chosen.limit]
-    if chosen.out is not None:
-        write_table(table, chosen.out)
+    if out:
+        write_table(table, out)
     table.attrs = facts
     return table
 

@@ -19,7 +19,8 @@ from decon_core.measurement.gates import Gate
 from decon_core.simulation.patterns import FEWEST_CELLS
 from decon_flows.evaluate.design_inputs import DesignInputs, Sort, read_design_inputs
 from decon_flows.execution.monitor import Monitor
-from decon_storage.exports.simulated import check_matrix_target, write_matrix
+from decon_storage.exports.outputs import Outputs
+from decon_storage.exports.simulated import MATRIX_FORMATS, write_matrix
 from decon_storage.inputs.names import positions
 from decon_storage.inputs.plans import SourceOf
 
@@ -48,10 +49,7 @@ class ChosenDesign:
 def design(options: DesignOptions, source_of: SourceOf, monitor: Monitor) -> ChosenDesign:
     if options.atlas is None:
         raise InputError("Give the reporters to choose from with --atlas.")
-    if options.out is not None:
-        check_matrix_target(
-            options.out, [options.atlas, options.lineage, options.thresholds, options.extend]
-        )
+    out = Outputs(options).file(options.out, MATRIX_FORMATS)
     inputs = read_design_inputs(options, source_of, source_of("extend"))
     anatomy, sort = inputs.anatomy, inputs.given
     if options.fractions < len(sort) - 1:
@@ -78,8 +76,8 @@ def design(options: DesignOptions, source_of: SourceOf, monitor: Monitor) -> Cho
         )
     for note in inputs.atlas.notes:
         monitor.note(note)
-    if options.out is not None:
-        write_matrix(options.out, "fraction", sort.names, anatomy.cells, sort.matrix)
+    if out:
+        write_matrix(out, "fraction", sort.names, anatomy.cells, sort.matrix)
     sizes = sort.matrix.sum(axis=1)
     accuracy = {"fraction": sort.names, "cells": sizes, "expected_correlation": expected}
     return ChosenDesign(

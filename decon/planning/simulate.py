@@ -24,7 +24,8 @@ from decon_flows.evaluate.design_inputs import (
 )
 from decon_flows.execution.monitor import Monitor
 from decon_storage import limits
-from decon_storage.exports.simulated import TABLES, SimulationFolder
+from decon_storage.exports.outputs import Outputs
+from decon_storage.exports.simulated import TABLES, simulation_files
 from decon_storage.files import is_url, shown
 from decon_storage.inputs.names import positions
 from decon_storage.inputs.plans import SourceOf
@@ -66,7 +67,6 @@ def simulate(options: SimulateOptions, source_of: SourceOf, monitor: Monitor) ->
     sheet = _sheet(sort, options, source_of("sort_matrix") is None)
     limits.SAMPLES.check(len(sheet), "The simulation")
     limits.MEASUREMENTS.check(len(sheet) * len(truth.names), "The simulation")
-    folder = SimulationFolder(options.out)
     for note in inputs.atlas.notes:
         monitor.note(note)
 
@@ -84,19 +84,20 @@ def simulate(options: SimulateOptions, source_of: SourceOf, monitor: Monitor) ->
             totals.append(levels @ sorted_into.T)
             yield names, levels
 
-    folder.begin(_config(options))
-    if options.truth:
-        folder.write_truth(cells, measured())
-    else:
-        for _ in measured():
-            pass
-    known = np.array(atlas.reporters)[~held_out].tolist()
-    folder.write_matrix("atlas", "cell", cells, known, atlas.intensity[:, ~held_out])
-    folder.write_matrix("sort_matrix", "fraction", sort.names, cells, sort.matrix)
-    folder.write_sheet(sheet)
-    data = _observed(np.concatenate(totals), options)
-    folder.write_matrix("fractions", "gene", truth.names, list(sheet["sample"]), data)
-    return folder.store.location
+    with simulation_files(Outputs(options), options.out) as folder:
+        folder.write_config(_config(options))
+        if options.truth:
+            folder.write_truth(cells, measured())
+        else:
+            for _ in measured():
+                pass
+        known = np.array(atlas.reporters)[~held_out].tolist()
+        folder.write_matrix("atlas", "cell", cells, known, atlas.intensity[:, ~held_out])
+        folder.write_matrix("sort_matrix", "fraction", sort.names, cells, sort.matrix)
+        folder.write_sheet(sheet)
+        data = _observed(np.concatenate(totals), options)
+        folder.write_matrix("fractions", "gene", truth.names, list(sheet["sample"]), data)
+    return folder.location
 
 
 def _check(options: SimulateOptions) -> None:

@@ -1,5 +1,6 @@
 """Paths and URLs, read through fsspec and shown without their credentials."""
 
+import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -22,6 +23,41 @@ def shown(location: str) -> str:
         return location
     parts = urlsplit(location)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def absolute(location: str | os.PathLike[str]) -> str:
+    """A URL as it is, or a path with `~` and any link among its folders resolved."""
+    location = os.fspath(location).removeprefix("file://")
+    if is_url(location):
+        return location
+    folder, name = os.path.split(os.path.expanduser(location))
+    return os.path.normpath(os.path.join(os.path.realpath(folder), name))
+
+
+def located(location: str) -> tuple[fsspec.AbstractFileSystem, str]:
+    """The file system and the path in it. fsspec alone would split `elt-2::GFP.tsv` in two."""
+    start = location.partition("::")[0] if is_url(location) else "file://"
+    filesystem, _ = fsspec.url_to_fs(start, use_listings_cache=False)
+    return filesystem, filesystem._strip_protocol(location)
+
+
+def exists(location: str) -> bool:
+    """Whether anything is there, even a broken link."""
+    if not is_url(location):
+        return os.path.lexists(location)
+    with reading(location):
+        filesystem, path = located(location)
+        return bool(filesystem.exists(path))
+
+
+def sha256_of(location: str) -> str:
+    """Of a file's content; blank for anything that is no file."""
+    with reading(location):
+        filesystem, path = located(location)
+        if not filesystem.isfile(path):
+            return ""
+        with filesystem.open(path) as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager
@@ -57,7 +93,7 @@ def expand(patterns: Iterable[str]) -> list[str]:
             found.append(pattern)
             continue
         with reading(pattern):
-            filesystem, path = fsspec.url_to_fs(pattern, use_listings_cache=False)
+            filesystem, path = located(pattern)
             matches = sorted(filesystem.glob(path))
         found += map(filesystem.unstrip_protocol, matches) if is_url(pattern) else matches
     return list(dict.fromkeys(found))
@@ -75,7 +111,7 @@ def stamps(locations: Iterable[str]) -> dict[str, Stamp]:
     found = {}
     for location in locations:
         with reading(location), suppress(FileNotFoundError):
-            filesystem, path = fsspec.url_to_fs(location, use_listings_cache=False)
+            filesystem, path = located(location)
             modified = 0.0
             with suppress(NotImplementedError):
                 modified = filesystem.modified(path).timestamp()

@@ -8,7 +8,7 @@ from pandas import DataFrame
 from decon.study.figures import accuracy, intervals, tabular
 from decon_flows.evaluate.results import Results
 
-_FIGURES = {
+FIGURES = {
     "table-1": tabular.convergence,
     "table-2": tabular.times,
     "figure-3": accuracy.by_fractions,
@@ -26,5 +26,5 @@ def study_figures(
     results: Results, tables: dict[str, DataFrame]
 ) -> Iterator[tuple[str, Figure | None]]:
     """Each figure by name, or None where the study lacks its cases."""
-    for name, draw in _FIGURES.items():
+    for name, draw in FIGURES.items():
         yield name, draw(results, tables)

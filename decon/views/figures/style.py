@@ -1,14 +1,13 @@
 """One look for every figure, and saving as PNG, SVG or PDF."""
 
 import io
-import os
 from typing import Any, Literal
 
 import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from decon_storage.exports.outputs import format_of, staged
+from decon_storage.exports.outputs import OutputFile
 
 FORMATS = ("png", "svg", "pdf")
 
@@ -71,8 +70,6 @@ def rendered(figure: Figure, kind: str, **options: Any) -> bytes:
     return buffer.getvalue()
 
 
-def save(figure: Figure, out: str | os.PathLike[str]) -> None:
-    """Write to a path or URL, in the format that its name ends in."""
-    kind = format_of(out, FORMATS)
-    with staged(out) as path:
-        path.write_bytes(rendered(figure, kind))
+def save(figure: Figure, out: OutputFile) -> None:
+    with out.staged() as path:
+        path.write_bytes(rendered(figure, out.kind))

@@ -11,7 +11,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from decon.views.report.shards import View
 from decon.views.terminal import formatted
 from decon_core.methods.base import Status
-from decon_storage.exports.outputs import folder_and_name, staged
+from decon_storage.exports.outputs import Outputs
+from decon_storage.exports.pages import data_folder, staged_page
 from decon_storage.store.runs import Run
 
 _MOST_VALUES_IN_PAGE = 2_000_000
@@ -28,31 +29,27 @@ class Content:
     views: list[View]
 
 
-def write_page(run: Run, content: Content, out: str) -> None:
+def write_page(run: Run, content: Content, out: str, outputs: Outputs) -> None:
     """A small run makes one file. A large one keeps its genes in `<name>_files` beside it."""
-    folder, name = folder_and_name(out)
-    beside = f"{name.rpartition('.')[0]}_files"
     values = sum(view.width * view.estimate.plan["genes"] for view in content.views)
-    in_page, written = {}, set()
-    with staged(out) as path:
+    in_page = {}
+    with staged_page(outputs, out, run) as (path, beside):
         for key, shard in (part for view in content.views for part in view.shards()):
             if values <= _MOST_VALUES_IN_PAGE:
                 in_page[key] = shard
                 continue
             # A script, since a page opened from disk may load scripts but may not fetch files.
             script = f"decon.receive({json.dumps(key)}, {json.dumps(shard)});"
-            folder.write(f"{beside}/{_DATA_PREFIX}{key}.js", script.encode())
-            written.add(_DATA_PREFIX + key.partition("/")[0])
+            file = beside / f"{_DATA_PREFIX}{key}.js"
+            file.parent.mkdir(exist_ok=True)
+            file.write_text(script)
         data = content.data | {
             "views": [view.describe() for view in content.views],
             "shards": in_page,
-            "shardFolder": f"{quote(beside, safe='')}/{_DATA_PREFIX}",
+            "shardFolder": f"{quote(data_folder(path.name), safe='')}/{_DATA_PREFIX}",
             "statuses": [status.name.lower().replace("_", " ") for status in Status],
         }
         path.write_text(_rendered(run, content, data), encoding="utf-8")
-    for old in set(folder.names(beside)) - written:
-        if old.startswith(_DATA_PREFIX):
-            folder.delete(f"{beside}/{old}")
 
 
 def _rendered(run: Run, content: Content, data: dict[str, Any]) -> str:

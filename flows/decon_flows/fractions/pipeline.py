@@ -11,8 +11,8 @@ from decon_flows.fractions.plan import plan
 from decon_flows.fractions.read import Request
 from decon_flows.fractions.work import solve_chunk
 from decon_flows.options import RunOptions
+from decon_storage.exports.outputs import Outputs
 from decon_storage.store.estimate import Estimate
-from decon_storage.store.folder import Store
 from decon_storage.store.runs import Run
 
 # Up to this many genes × cells, a fast method is done before worker processes could start.
@@ -28,7 +28,7 @@ def execute(
 ) -> Run:
     """Compute what is missing and publish it. Only resumable methods can be superseded."""
     assert options.out is not None
-    store = Store.create(options.out)
+    store = Outputs(options).store(options.out)
     run = monitor.stage("plan", partial(plan, request, store, options.chunk_size))
     cells = max(len(problem.design.anatomy) for problem in request.experiment.problems.values())
     slow = [name for name, method in request.methods.items() if issubclass(method, Resumable)]

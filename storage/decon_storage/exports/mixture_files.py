@@ -1,12 +1,11 @@
-"""The files in the output folder itself, which always belong to the last run."""
+"""The files of `decon mixtures` in the output folder, which always belong to the last run."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 
-from decon_core.errors import InputError
-from decon_storage.store.folder import DamagedError, Store
+from decon_storage.exports.outputs import Outputs
+from decon_storage.store.folder import Store
 
-NAMES = (
+_ALWAYS = (
     "proportions.csv",
     "proportion_intervals.csv",
     "fit.csv",
@@ -14,28 +13,19 @@ NAMES = (
     "signature_variances.csv",
     "cell_types.csv",
     "cell_signatures.csv",
-    "dct.csv",
-    "mixtures_dct.csv",
     "warnings.txt",
-    "evaluation.csv",
-    "evaluation.png",
 )
-_WRITTEN = "work/mixtures.json"
+_OF_CT = ("dct.csv", "mixtures_dct.csv")
+_OF_EVALUATION = ("evaluation.csv", "evaluation.png")
 
 
-def check_inputs_survive(out: str, inputs: Iterable[str]) -> None:
-    outputs = {Store(out).url(name) for name in NAMES}
-    for location in inputs:
-        if location in outputs or ("://" not in location and Store(location).location in outputs):
-            raise InputError(f"{location} would be overwritten. Copy it, or choose another --out.")
+def check_files(outputs: Outputs, out: str, *, ct: bool, evaluation: bool) -> None:
+    """Refuse before the run is stored, if its tables could not be written after it."""
+    outputs.check_store(out)
+    outputs.folder(out, "mixtures", _ALWAYS + _OF_CT * ct + _OF_EVALUATION * evaluation)
 
 
 def write_files(store: Store, files: Mapping[str, bytes]) -> None:
     """Write these files, and remove those of the run before that would pass for this one's."""
-    assert set(files) <= set(NAMES)
-    with suppress(DamagedError):
-        for name in set(NAMES).intersection(store.read_document(_WRITTEN)["files"]) - set(files):
-            store.delete(name)
-    store.write_document(_WRITTEN, {"files": list(files)})
-    for name, data in files.items():
-        store.write(name, data)
+    assert set(files) <= {*_ALWAYS, *_OF_CT, *_OF_EVALUATION}
+    Outputs().folder(store.location, "mixtures").write(files)

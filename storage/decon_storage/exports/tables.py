@@ -1,6 +1,5 @@
 """Tables as Parquet, CSV, TSV or xlsx."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
@@ -11,7 +10,7 @@ import pyarrow as pa
 from pandas import DataFrame
 
 from decon_core.errors import InputError
-from decon_storage.exports.outputs import format_of, staged
+from decon_storage.exports.outputs import OutputFile
 from decon_storage.exports.spreadsheets import as_text
 
 if TYPE_CHECKING:
@@ -21,16 +20,16 @@ TABLE_FORMATS = ("parquet", "csv", "csv.gz", "tsv", "tsv.gz", "xlsx")
 _ROWS_AT_ONCE = 250_000  # labels take far more room once they are spelt out
 
 
-def write_table(table: DataFrame, out: str | os.PathLike[str]) -> None:
+def write_table(table: DataFrame, out: OutputFile) -> None:
     """One table that fits in memory, without its index."""
-    kind = format_of(out, TABLE_FORMATS)
-    with staged(out) as path:
-        if kind == "xlsx":
-            from decon_storage.exports.workbooks import write_sheets
+    with out.staged() as path:
+        if out.kind == "xlsx":
+            from decon_storage.exports.workbooks import check_fits, write_sheets
 
+            check_fits(path, len(table) + 1, table.shape[1], "Write .tsv or .csv instead.")
             write_sheets(path, {"table": [table]})
         else:
-            write_parts(path, kind, [pa.Table.from_pandas(table, preserve_index=False)])
+            write_parts(path, out.kind, [pa.Table.from_pandas(table, preserve_index=False)])
 
 
 def write_parts(

@@ -15,15 +15,20 @@ _MOST_ROWS, _MOST_COLUMNS = 1_048_576, 16_384
 _LABEL_WIDTH = 16
 
 
+def check_fits(path: Path, rows: int, columns: int, cure: str) -> None:
+    """XlsxWriter silently drops what lies past Excel's limits."""
+    if rows > _MOST_ROWS or columns > _MOST_COLUMNS:
+        raise InputError(
+            f"{path.name} would have {rows:,} rows and {columns:,} columns, and Excel holds "
+            f"{_MOST_ROWS:,} and {_MOST_COLUMNS:,}. {cure}"
+        )
+
+
 def write_workbook(path: Path, selection: Selection) -> None:
     """Sheets of means and of variances, genes down; then the annotation and the origin."""
     genes = selection.gene_table.reset_index()
     rows, columns = len(genes) + 1, len(selection.positions) + genes.shape[1]
-    if rows > _MOST_ROWS or columns > _MOST_COLUMNS:
-        raise InputError(
-            f"{path.name} would have {rows:,} rows and {columns:,} columns, and Excel holds "
-            f"{_MOST_ROWS:,} and {_MOST_COLUMNS:,}. Choose genes or cells, or write .parquet."
-        )
+    check_fits(path, rows, columns, "Choose genes or cells, or write .parquet.")
 
     def parts(moment: str) -> Iterator[DataFrame]:
         for block, values in selection.blocks(moment):

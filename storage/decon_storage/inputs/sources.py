@@ -8,14 +8,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TextIO
 
-import fsspec
 from charset_normalizer import from_bytes
 from pandas import DataFrame
 
 from decon_core.errors import InputError
 from decon_core.settings import Options
 from decon_storage import limits
-from decon_storage.files import reading, shown
+from decon_storage.files import located, reading, shown
 
 _GZIP = b"\x1f\x8b"
 _PIECE = 2**22
@@ -43,7 +42,7 @@ class Source:
         """The file's content, decompressed if it is gzip."""
         assert isinstance(self.given, str)
         with reading(self.given):
-            filesystem, path = fsspec.url_to_fs(self.given, use_listings_cache=False)
+            filesystem, path = located(self.given)
             with filesystem.open(path) as file:
                 limit.check(file.size or 0, self.label)
                 data = self._gathered(file, limit)

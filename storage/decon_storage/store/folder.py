@@ -18,7 +18,7 @@ from decon_core.errors import InputError, RunError
 from decon_storage.files import is_url, missing_extra, reading, shown
 
 FORMAT_VERSION = 1
-_MARKER = "decon.json"
+MARKER = "decon.json"
 _DIGEST_BYTES = 32
 
 Document = dict[str, Any]
@@ -87,7 +87,7 @@ class Store:
         """Open a store, making it if need be. Other files in the folder are left alone."""
         store = cls(location)
         try:
-            store.claim_document(_MARKER, {"format_version": FORMAT_VERSION})
+            store.claim_document(MARKER, {"format_version": FORMAT_VERSION})
         except (FileExistsError, NotADirectoryError, PermissionError, FileNotFoundError) as error:
             raise InputError(
                 f"{store.location} cannot be written ({error}). Choose another --out."
@@ -98,9 +98,9 @@ class Store:
     def open(cls, location: str | os.PathLike[str]) -> "Store":
         store = cls(location)
         with reading(store.location):
-            if not store.exists(_MARKER):
+            if not store.exists(MARKER):
                 raise InputError(f"{store.location} holds no results. Give a run's --out folder.")
-        if (version := store.read_document(_MARKER)["format_version"]) > FORMAT_VERSION:
+        if (version := store.read_document(MARKER)["format_version"]) > FORMAT_VERSION:
             raise InputError(
                 f"{store.location} has format version {version}, and this release reads up to "
                 f"{FORMAT_VERSION}. Upgrade lineage-decon."

@@ -73,8 +73,8 @@ class Run:
         self.store.claim_document(f"{self.folder}/manifest-{len(methods):03d}.json", manifest)
         # The pointer is the highest name in a folder, so no race can move it backwards.
         self.store.write(f"latest/{self.number:06d}", b"")
-        for older in self.store.names("latest")[:-2]:
-            self.store.delete(f"latest/{older}")
+        for older in _numbers(self.store, "latest")[:-2]:
+            self.store.delete(f"latest/{older:06d}")
 
     def estimates(self, condition: str | None = None) -> dict[str, Estimate]:
         """One condition's published estimates, by method."""

@@ -161,7 +161,7 @@ def test_a_report_at_a_url_replaces_its_old_data(worm, data_beside):
     filesystem = fsspec.filesystem("memory")
     for method in ("pinv", "ep"):
         decon.report(worm.out, out="memory://reports/1/index.html", method=method)
-    (folder,) = filesystem.ls("/reports/1/index_files", detail=False)
+    (folder,) = filesystem.glob("/reports/1/index_files/genes-*")
     assert "genes-ep-" in folder and len(filesystem.ls(folder)) == 5
     assert b"gut-1" in filesystem.cat("/reports/1/index.html")
     filesystem.rm("/reports", recursive=True)

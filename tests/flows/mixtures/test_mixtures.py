@@ -191,7 +191,7 @@ def test_bad_input_is_refused_before_anything_is_written(tissue, tmp_path, chang
 
 def test_an_input_is_never_overwritten(tissue, tmp_path):
     tissue.run(out=tmp_path)
-    with pytest.raises(InputError, match="overwritten"):
+    with pytest.raises(InputError, match="one of the inputs"):
         tissue.run(labels=tmp_path / "cell_types.csv", out=tmp_path)
 
 
