@@ -13,6 +13,7 @@ from decon_core.lineage.anatomy import Anatomy
 from decon_core.measurement.calibration import Calibration, calibrate
 from decon_core.measurement.quality import check_quality
 from decon_core.problem import Problem
+from decon_flows.fractions.keys import problem_key
 from decon_storage.inputs.experiment import read_inputs
 from decon_storage.inputs.matrices import Matrix
 from decon_storage.inputs.options import InputOptions
@@ -30,6 +31,7 @@ class Experiment:
     notes: list[str]
     gene_names: dict[str, str]
     hashes: dict[str, str]
+    problem_keys: dict[str, str]
 
     @property
     def problems(self) -> dict[str, Problem]:
@@ -44,15 +46,16 @@ def read_experiment(options: InputOptions, tables: Mapping[str, DataFrame] = {})
     """`tables` holds DataFrames in place of paths, under the options' names."""
     inputs = read_inputs(options, tables)
     plan, weights, data, notes = inputs.plan, inputs.weights, inputs.data, [*inputs.notes]
-    calibrations = {}
+    calibrations, keys = {}, {}
     for condition in sorted(set(plan.sheet.condition)):
         # In order of name, so that results do not depend on the order of a file's rows.
         samples = np.argsort(data.columns)
         samples = samples[np.array(plan.sheet.condition)[samples] == condition]
         calibrations[condition] = _calibrated(plan, weights, data, samples, options)
+        keys[condition] = problem_key(inputs, samples, options)
         prefix = f"{condition}: " if condition else ""
         notes += [prefix + note for note in _design_notes(plan, calibrations[condition])]
-    return Experiment(calibrations, notes, inputs.gene_names, inputs.hashes)
+    return Experiment(calibrations, notes, inputs.gene_names, inputs.hashes, keys)
 
 
 def _calibrated(

@@ -16,7 +16,7 @@ from decon_storage.store.runs import Run, plan_run
 def plan(request: Request, store: Store, chunk_size: int | None) -> Run:
     experiment = request.experiment
     for condition, problem in experiment.problems.items():
-        stored = StoredProblem(store, request.problem_keys[condition])
+        stored = StoredProblem(store, experiment.problem_keys[condition])
         stored.write(problem)
         for name, method in request.methods.items():
             settings = request.settings[name]

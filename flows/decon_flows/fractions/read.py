@@ -12,7 +12,6 @@ from decon_core.methods.base import Method
 from decon_flows.fractions.experiment import Experiment, read_experiment
 from decon_flows.options import ProblemOptions
 from decon_storage.store.folder import digest
-from decon_storage.store.problems import problem_key
 from decon_storage.store.runs import run_key
 
 
@@ -23,10 +22,6 @@ class Request:
     experiment: Experiment
     methods: dict[str, type[Method]]
     settings: dict[str, dict[str, Any]]
-
-    @cached_property
-    def problem_keys(self) -> dict[str, str]:
-        return {name: problem_key(problem) for name, problem in self.experiment.problems.items()}
 
     @cached_property
     def estimate_keys(self) -> dict[str, dict[str, str]]:
@@ -43,7 +38,8 @@ class Request:
     def _estimate_key(self, condition: str, name: str) -> str:
         method = self.methods[name]
         atlas = self.experiment.problems[condition].atlas if method.uses_atlas else None
-        hashed = digest(self.problem_keys[condition], self.settings[name], method.version, atlas)
+        problem = self.experiment.problem_keys[condition]
+        hashed = digest(problem, self.settings[name], method.version, method.constants(), atlas)
         return f"{name}-{hashed}"
 
 

@@ -16,9 +16,9 @@ _PAGE_GENES = 2048
 _OPTIONAL = ("filled", "membership")
 
 
-def problem_key(problem: Problem) -> str:
-    """A hash of the problem. The atlas is left to the keys of the methods that use it."""
-    return digest(_shared_arrays(problem), problem.genes, problem.totals)
+def design_key(problem: Problem) -> str:
+    """A hash of all but the genes and the atlas."""
+    return digest(_shared_arrays(problem))
 
 
 @dataclass(frozen=True)

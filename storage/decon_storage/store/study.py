@@ -1,6 +1,6 @@
 """A study in the store: its inputs once, and a checksummed file for each finished trial."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
 
 import numpy as np
@@ -10,7 +10,7 @@ from decon_core.problem import Design, Problem
 from decon_core.study.data import StudyData
 from decon_core.study.trial import VERSION, Trial
 from decon_storage.store.folder import Store, digest, is_sound
-from decon_storage.store.problems import StoredProblem, problem_key
+from decon_storage.store.problems import StoredProblem, design_key
 
 _IN_DESIGN = ("anatomy", "gates")
 
@@ -26,14 +26,15 @@ class StoredStudy:
     def create(cls, store: Store, data: StudyData) -> "StoredStudy":
         rows = len(data.gates)
         design = Design(data.gates, data.anatomy)
+        rounded = Design(data.gates.astype(np.float32), data.anatomy)  # equal on every processor
         outline = Problem(
             design, tuple(map(str, range(rows))), (), np.empty((0, rows)), np.ones(rows)
         )
         names = [field.name for field in fields(data) if field.name not in _IN_DESIGN]
         arrays = {name: np.asarray(getattr(data, name)) for name in names}
-        design_key = problem_key(outline)
-        study = cls(store, design_key, digest(design_key, arrays), data.seed)
-        StoredProblem(store, design_key).write(outline)
+        stored = StoredProblem(store, design_key(replace(outline, design=rounded)))
+        study = cls(store, stored.key, digest(stored.key, arrays), data.seed)
+        stored.write(outline)
         store.claim_arrays(study._inputs_key, lambda: arrays)
         return study
 
@@ -48,8 +49,9 @@ class StoredStudy:
         return StudyData(design.anatomy, design.matrix, **{**arrays, **names, "seed": self.seed})  # type: ignore[arg-type]
 
     def _trial_key(self, trial: Trial) -> str:
-        case = trial.case
-        hashed = digest(asdict(trial), case.settings(self.seed), case.solver.version, VERSION)
+        case, method = trial.case, trial.case.solver
+        versions = method.version, method.constants(), VERSION
+        hashed = digest(asdict(trial), case.settings(self.seed), versions)
         return f"studies/{self.key}/trials/{case.method}-{hashed}.npz"
 
     def has(self, trial: Trial) -> bool:

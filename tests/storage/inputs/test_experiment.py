@@ -9,7 +9,7 @@ from decon_core.lineage.sulston import sulston_tree
 from decon_core.measurement.gates import Gate
 from decon_storage import limits
 from decon_storage.inputs.expression import MissingSamples
-from decon_storage.store.problems import problem_key
+from decon_storage.store.problems import design_key
 
 TREE = "cell,parent,birth,division\nr,,0,10\na,r,10,40\nb,r,10,\na1,a,40,\na2,a,40,\n"
 ATLAS = pd.DataFrame({"x-1": [0, 9e3, 0, 0], "y-2": [0, 0, 9e3, 9e3]}, ["r", "a", "b", "a2"])
@@ -21,7 +21,9 @@ def test_order_case_and_format_do_not_change_the_problem(read, write, sort, tota
     shuffled = totals.iloc[:, ::-1].rename(columns=str.upper).assign(note="text")
     text = shuffled.to_csv(sep=";", decimal=",") + "Total;5,5;9;21;\n"
     second = read(path := write("d.csv", text), sort_matrix=sort[::-1], units="totals")
-    assert problem_key(first.problems[""]) == problem_key(second.problems[""])
+    one, other = first.problems[""], second.problems[""]
+    assert (design_key(one), one.genes) == (design_key(other), other.genes)
+    np.testing.assert_array_equal(one.totals, other.totals)
     assert second.hashes == {path: hashlib.sha256(text.encode()).hexdigest()}
     assert "unused columns: 'note'" in second.notes[0]
 
