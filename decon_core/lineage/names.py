@@ -1,4 +1,4 @@
-"""Genes, cells and tissues as people name them: in any letter case, and by more than one name."""
+"""Cells, lineages and tissues as people name them, often by more than one name."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -6,46 +6,10 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from decon_core.arrays import Bools
-from decon_core.errors import InputError, listed, suggestion
+from decon_core.errors import InputError, listed
 from decon_core.lineage.anatomy import Anatomy
+from decon_core.lineage.spelling import Names, folded
 from decon_core.lineage.sulston import sulston_tree, worm_tissues
-
-_DASHES = str.maketrans("‐‑‒–—−\xa0", "------ ")
-
-
-def folded(name: str) -> str:
-    """A name without its letter case, or the dashes that word processors put in."""
-    return name.translate(_DASHES).casefold()
-
-
-class Names:
-    """Positions by name. Exact letter case wins, then an earlier list over a later."""
-
-    def __init__(self, kind: str, *lists: Sequence[str]) -> None:
-        self.kind, self.lists = kind, lists
-        self._by_folded: dict[str, list[tuple[int, int]]] = {}
-        for rank, names in enumerate(lists):
-            for position, name in enumerate(names):
-                if name:
-                    self._by_folded.setdefault(folded(name), []).append((rank, position))
-
-    def every(self, name: str, cure: str = "Check its spelling.") -> list[int]:
-        """The positions that bear a name, which is at least one."""
-        name = name.strip()
-        matches = self._by_folded.get(folded(name))
-        if not matches:
-            hint = suggestion(name, (known for names in self.lists for known in names if known))
-            raise InputError(f"There is no {self.kind} {name!r} in this run.{hint or ' ' + cure}")
-        fits = [(self.lists[rank][position] != name, rank) for rank, position in matches]
-        best = min(fits)
-        return [position for (_, position), fit in zip(matches, fits, strict=True) if fit == best]
-
-    def one(self, name: str) -> int:
-        first, *others = self.every(name)
-        if others:
-            meant = listed(self.lists[0][position] for position in (first, *others))
-            raise InputError(f"{name!r} names more than one {self.kind}. Give one of {meant}.")
-        return first
 
 
 def terminal_names(anatomy: Anatomy) -> list[str]:

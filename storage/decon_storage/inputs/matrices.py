@@ -88,7 +88,7 @@ def read_pairs(source: Source, keys: tuple[str, ...], values: tuple[str, ...]) -
     key = int(value == 0) if key is None else key
     value = int(key == 0) if value is None or value == key else value
     pairs: dict[str, str] = {}
-    for row, (left, right) in enumerate(zip(table.text(key), table.text(value), strict=True)):
+    for row, (left, right) in enumerate(zip(table.words(key), table.words(value), strict=True)):
         if right not in MISSING and pairs.setdefault(left, right) != right:
             raise table.error_at(row, key, f"was paired with {pairs[left]!r} above. Keep one row.")
     return pairs

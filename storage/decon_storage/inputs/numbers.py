@@ -11,6 +11,9 @@ from decon_core.arrays import Floats
 
 MISSING = ("", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>")
 
+# What a spreadsheet shows for a formula that failed. #N/A alone is meant as a missing value.
+FAILED_FORMULA = re.compile(r"#(DIV/0!|NAME\?|[A-ZÀ-Ý_¡]{3,12}[!?])|Err:\d{3}")
+
 _GROUPING = r"[ '’\x{a0}\x{202f}\x{2009}](\d{3})"
 _GROUPED = r"^[-+]?[1-9]\d{0,2}[%s]\d{3}$"  # 1,234 and 1.234 can be read two ways
 _MANY = 20

@@ -52,6 +52,7 @@ def read_rows(source: Source, data: bytes | None = None, limit: limits.Limit = l
 
 
 def _text_rows(source: Source, lines: Iterator[str], separator: str) -> Iterator[Row]:
+    csv.field_size_limit(limits.LINE_BYTES.most)  # featureCounts lists every exon in one field
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         for fields in reader:
@@ -83,7 +84,7 @@ def _separator(lines: list[str]) -> str:
 
 def _sheet_rows(source: Source, data: bytes) -> Iterator[Row]:
     """The first visible sheet that holds a table."""
-    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
     try:
         _check_workbook(source, data)
@@ -98,8 +99,8 @@ def _sheet_rows(source: Source, data: bytes) -> Iterator[Row]:
         raise
     except Exception as error:  # zipfile, zlib and calamine each have several kinds
         raise source.error(f"this is not a whole xlsx workbook ({error}). Save it again.") from None
-    for line, cells in enumerate(sheet.iter_rows() if sheet else (), start=1):
-        yield line, [as_field(cell) for cell in cells]
+    for line, cells in enumerate(sheet.iter_rows(preserve_errors=True) if sheet else (), start=1):
+        yield line, [c.value if isinstance(c, CellError) else as_field(c) for c in cells]
 
 
 def as_field(cell: object) -> str:

@@ -3,12 +3,13 @@
 import gzip
 import hashlib
 import io
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TextIO
+from typing import TYPE_CHECKING, Any, TextIO, TypeAlias, Union
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 from pandas import DataFrame
 
 from decon_core.errors import InputError
@@ -16,21 +17,28 @@ from decon_core.settings import Options
 from decon_storage import limits
 from decon_storage.files import located, reading, shown
 
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+Given: TypeAlias = Union[str, DataFrame, "AnnData"]
+
 _GZIP = b"\x1f\x8b"
 _PIECE = 2**22
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """A path, URL or DataFrame. Reading a file enters its SHA-256 in `hashes`."""
+    """A path, URL, DataFrame or AnnData. Reading a file enters its SHA-256 in `hashes`."""
 
-    given: str | DataFrame
-    name: str = "table"  # what messages call a DataFrame
+    given: Given
+    name: str = "table"  # what messages call a table in memory
     hashes: dict[str, str] = field(default_factory=dict)
 
     @property
     def label(self) -> str:
-        return shown(self.given) if isinstance(self.given, str) else f"DataFrame {self.name}"
+        if isinstance(self.given, str):
+            return shown(self.given)
+        return f"{type(self.given).__name__} {self.name}"
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.label}: {message}")
@@ -65,11 +73,20 @@ class Source:
     def text(self, data: bytes) -> TextIO:
         """The bytes as lines of text, whatever their encoding and line ends."""
         sample = data[:_PIECE] if data.isascii() else data  # spares a copy of a large file
-        found = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-        if found is None:
-            raise self.error("this is not text. Save it as CSV (UTF-8), TSV or xlsx.")
-        encoding = "utf_8_sig" if found.encoding == "utf_8" else found.encoding
-        return io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace")
+        found = UnicodeDammit(sample, user_encodings=["utf-8", "cp1252"])
+        stream = io.BytesIO(data)
+        stream.seek(len(sample) - len(found.markup))  # past any byte-order mark
+        return io.TextIOWrapper(stream, found.original_encoding or "utf-8", errors="replace")
+
+
+def is_anndata(value: Any) -> bool:
+    module = sys.modules.get("anndata")  # slow to import, and loaded already if there is one
+    return module is not None and isinstance(value, module.AnnData)
+
+
+def is_table(value: Any) -> bool:
+    """Whether a value is a table in memory, which can stand for a file."""
+    return isinstance(value, DataFrame) or is_anndata(value)
 
 
 def named_sources(
@@ -84,5 +101,5 @@ def named_sources(
     return named
 
 
-def source_of(given: Source | str | DataFrame) -> Source:
+def source_of(given: Source | Given) -> Source:
     return given if isinstance(given, Source) else Source(given)

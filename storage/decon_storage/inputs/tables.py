@@ -16,6 +16,7 @@ from decon_storage import limits
 from decon_storage.inputs.headers import extent, header_position, is_comment, lacks_corner
 from decon_storage.inputs.names import heading_key, repeated
 from decon_storage.inputs.numbers import (
+    FAILED_FORMULA,
     MISSING,
     NumberError,
     ambiguity,
@@ -24,7 +25,7 @@ from decon_storage.inputs.numbers import (
     parse_numbers,
 )
 from decon_storage.inputs.rows import Row, as_field, read_rows
-from decon_storage.inputs.sources import Source, source_of
+from decon_storage.inputs.sources import Given, Source, is_anndata, source_of
 
 _HEAD_ROWS = 60
 _BLOCK_FIELDS = 2**16
@@ -62,7 +63,22 @@ class Table(ABC):
         """An error that quotes one value and its place, and goes on with `fault`."""
         name = f" ({self.text(0)[row]!r:.60})" if column else ""
         place = f"row {self.lines[row]}{name}, column {self.header[column] or column + 1!r}"
-        return self.source.error(f"in {place}, {self.text(column)[row]!r:.60} {fault}")
+        if FAILED_FORMULA.fullmatch(value := self.text(column)[row]):
+            place += self._cell(row, column)
+            fault = "is a formula that failed. Repair it, or clear the cell if it has no value."
+        return self.source.error(f"in {place}, {value!r:.60} {fault}")
+
+    def _cell(self, row: int, column: int) -> str:
+        """A place as a spreadsheet names it."""
+        return ""
+
+    def words(self, column: int) -> list[str]:
+        """A column of names or labels, in which no formula may have failed."""
+        values = self.text(column)
+        for row, value in enumerate(values):
+            if value.startswith(("#", "Err:")) and FAILED_FORMULA.fullmatch(value):
+                raise self.error_at(row, column, "")
+        return values
 
     def refuse(self, wrong: np.ndarray, columns: Sequence[int], fault: str) -> None:
         """Raise for the first value marked in `wrong`, which is rows × columns."""
@@ -92,7 +108,7 @@ class Table(ABC):
     def optional_text(self, *headings: str) -> list[str]:
         """A column that may be absent, with missing values made empty."""
         column = self.find(*headings)
-        values = [""] * len(self) if column is None else self.text(column)
+        values = [""] * len(self) if column is None else self.words(column)
         return ["" if value in MISSING else value for value in values]
 
     def optional_numbers(self, *headings: str) -> Floats:
@@ -101,7 +117,7 @@ class Table(ABC):
 
     def names(self, column: int = 0) -> list[str]:
         """A column that names each row once."""
-        names = self.text(column)
+        names = self.words(column)
         if "" in names:
             raise self.error_at(names.index(""), column, "is no name. Name the row or remove it.")
         if len(set(names)) < len(names):
@@ -154,6 +170,11 @@ class _FileTable(Table):
             row, column = divmod(at, len(columns))
             raise self.error_at(row, columns[column], ambiguity("point"))
         return super().numbers(columns)
+
+    def _cell(self, row: int, column: int) -> str:
+        from xlsxwriter.utility import xl_col_to_name
+
+        return f" (cell {xl_col_to_name(int(self.kept[column]))}{self.lines[row]})"
 
     def text(self, column: int) -> list[str]:
         return list(chain.from_iterable(block.to_pylist() for block in self._blocks([column])))
@@ -211,7 +232,7 @@ class _FrameTable(Table):
 
 
 def read_table(
-    source: Source | str | pd.DataFrame,
+    source: Source | Given,
     headings: Collection[str] = (),
     data: bytes | None = None,
     limit: limits.Limit = limits.ROWS,
@@ -222,9 +243,10 @@ def read_table(
     help to find the header. Pass `data` if the file has been read already.
     """
     source = source_of(source)
-    if isinstance(source.given, pd.DataFrame):
+    if not isinstance(source.given, str):
         limit.check(len(source.given), source.label)
-        return frame_table(source, source.given)
+        frame = source.given.to_df() if is_anndata(source.given) else source.given
+        return frame_table(source, frame)
     rows = read_rows(source, data, limit)
     head = list(islice(rows, _HEAD_ROWS))
     if not head:

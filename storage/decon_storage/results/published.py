@@ -11,7 +11,7 @@ from decon_core.analysis.resolution import Groups
 from decon_core.arrays import Bools, Floats, Ints
 from decon_core.errors import InputError, listed
 from decon_core.lineage.anatomy import Anatomy
-from decon_core.lineage.names import Names
+from decon_core.lineage.spelling import Names
 from decon_core.methods import METHODS
 from decon_core.methods.base import Status
 from decon_core.problem import Problem

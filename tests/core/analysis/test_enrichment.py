@@ -7,7 +7,8 @@ from decon_core.analysis.regions import Level, Region, averages
 from decon_core.errors import InputError
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.lineage.layout import TreeLayout, founders, is_timed
-from decon_core.lineage.names import Names, cells_named
+from decon_core.lineage.names import cells_named
+from decon_core.lineage.spelling import Names
 from decon_core.lineage.sulston import sulston_tree
 from decon_core.lineage.tree import Node, Tree
 
