@@ -11,11 +11,13 @@ from decon_core.errors import listed
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_ROWS, _GROUPS = 20, 3
+_ROWS, _GROUPS, _PAIRS = 20, 3, 10
+_FOUND = {"higher": "enriched", "lower": "depleted", "both": "different"}
+_REPEATED_LABELS = ("lineage", "cell")  # beside `name`
 
 
 def command(results: str, /, *, options: Annotated[TopOptions | None, FLAGS] = None) -> None:
-    """Rank the genes enriched in a lineage, tissue or cell, or the lineages enriched in a gene.
+    """Rank the genes that differ between sets of cells or conditions, or say where a gene is on.
 
     Rows are in order of the least fold that the data allow. Intervals hold 95%.
 
@@ -29,31 +31,62 @@ def command(results: str, /, *, options: Annotated[TopOptions | None, FLAGS] = N
     facts, table.attrs = table.attrs, {}
     units = f", in {facts['units']}" if facts["units"] else ""
     print(f"{facts['question']} ({facts['method']}{units})")
-    if facts["tested"]:
-        print(
-            f"{facts['enriched']:,} of {facts['tested']:,} are enriched at a false discovery "
-            f"rate of {facts['fdr']:g}."
-        )
-    elif facts.get("status", "ok") not in ("ok", "adjusted"):
-        print(f"Nothing was tested: the gene's status is '{facts['status'].replace('_', ' ')}'.")
-    else:
-        print("Nothing was tested: that takes variances, from informed, ep or converged mcmc.")
-    if chosen.gene is None:
-        _print_unresolved(facts["unresolved"])
-    else:
-        overall = facts["overall"]
-        interval = _interval(overall["low"], overall["high"])
-        print(f"Its average over all cells is {formatted(overall['mean'])} ({interval}).")
+    print(_verdict(facts, chosen))
+    if "pairs" in facts:
+        _print_pairs(facts["pairs"])
+    elif "overall" in facts:
+        _print_places(facts)
         if facts["tested"]:
-            table = _distinct(table)
-    _print_rows(table.iloc[: chosen.limit or _ROWS])
+            table = table[table["enriched"] & (table["overlaps"] == "")]
+    elif facts.get("resolved"):
+        _print_unresolved(facts.get("unresolved", []))
+    if facts.get("resolved", True):
+        _print_rows(table.iloc[: chosen.limit or _ROWS])
     if chosen.out:
         print(f"Wrote {chosen.out}")
 
 
-def _distinct(table: "DataFrame") -> "DataFrame":
-    """The enriched lineages, less those that lie above or below a better one."""
-    return table[table["enriched"] & (table.get("overlaps", "") == "")]
+def _verdict(facts: dict[str, Any], chosen: TopOptions) -> str:
+    if nearest := facts.get("nearest"):
+        return (
+            "The gates cannot tell these cells apart from the others, so no gene is a discovery.\n"
+            f"The smallest set that they do resolve is: {nearest['description']}."
+            + ("" if chosen.against else "\nAdd --level group to ask about whole groups of cells.")
+        )
+    if not facts.get("resolved", True):
+        return "The gates resolve none of these sets, so nothing was tested."
+    if facts["tested"]:
+        found = _FOUND["both" if chosen.scan else chosen.direction]
+        return (
+            f"{facts['enriched']:,} of {facts['tested']:,} are {found} at a false discovery rate "
+            f"of {facts['fdr']:g}."
+        )
+    if facts.get("status", "ok") not in ("ok", "adjusted"):
+        return f"Nothing was tested: the gene's status is '{facts['status'].replace('_', ' ')}'."
+    return "Nothing was tested: that takes variances, from informed, ep or converged mcmc."
+
+
+def _print_places(facts: dict[str, Any]) -> None:
+    overall = facts["overall"]
+    interval = _interval(overall["low"], overall["high"])
+    print(f"Its average over all cells is {formatted(overall['mean'])} ({interval}).")
+    if facts["best"]:
+        print(f"Best description: {facts['best']}.")
+    if facts["as_good"]:
+        print(f"The measurements fit these about as well: {', '.join(facts['as_good'])}.")
+    if facts["unconfirmed"]:
+        print(f"They fit {facts['unconfirmed']} better, but the gates cannot confirm it.")
+
+
+def _print_pairs(pairs: list[dict[str, Any]]) -> None:
+    resolved = sum(pair["resolved"] for pair in pairs)
+    print(f"The gates resolve {resolved:,} of the {len(pairs):,} pairs.")
+    if leading := [pair for pair in pairs[:_PAIRS] if pair["higher"] + pair["lower"]]:
+        print()
+        print_table(
+            ["lineage", "against", "genes higher", "genes lower"],
+            ([pair[key] for key in ("lineage", "against", "higher", "lower")] for pair in leading),
+        )
 
 
 def _print_unresolved(groups: list[dict[str, Any]]) -> None:
@@ -72,7 +105,10 @@ def _print_rows(table: "DataFrame") -> None:
     labels = list(table.columns[: list(table.columns).index("mean")])
     if "gene_name" in labels and table["gene_name"].equals(table["gene"]):
         labels.remove("gene_name")
-    header = ["mean", "interval", "others", "fold", "interval", "q", "enriched"]
+    if "name" in labels:
+        labels = [label for label in labels if label not in _REPEATED_LABELS]
+    fit = ["explained"] if "explained" in table else []
+    header = ["mean", "interval", "others", "fold", "interval", "q", "discovery", *fit]
     print()
     print_table(
         [*(label.replace("_", " ") for label in labels), *header],
@@ -86,6 +122,7 @@ def _print_rows(table: "DataFrame") -> None:
                 _interval(row["fold_low"], row["fold_high"]),
                 row["q_value"],
                 "yes" if row["enriched"] else "no",
+                *(row[name] for name in fit),
             ]
             for row in table.to_dict("records")
         ),

@@ -36,7 +36,19 @@ class _Cells(Options):
 
 class TopOptions(_OneResult, _Cells):
     gene: str | None = None
-    """Ask the reverse: the sublineages in which this gene is enriched."""
+    """Ask the reverse: the lineages, left-right pairs and tissues in which this gene is on."""
+
+    against: Several = ()
+    """Compare with this lineage, tissue or cell, in place of all other cells. Repeat to pool."""
+
+    direction: Literal["higher", "lower", "both"] = "higher"
+    """Look for genes that are higher in the chosen cells, lower, or either."""
+
+    scan: Literal["sisters", "left-right"] | None = None
+    """Compare the two sides of every such pair, in all cells or in those chosen."""
+
+    level: Literal["group"] | None = None
+    """Widen the chosen cells to the groups that the gates cannot split, or rank those groups."""
 
     versus: str | None = None
     """Compare with the same cells in this condition, in place of the other cells."""
@@ -51,7 +63,7 @@ class TopOptions(_OneResult, _Cells):
     """Keep only the first rows. Without it 20 are printed, and all are written or returned."""
 
     out: str | None = None
-    """Write the ranking to this .csv, .tsv, .xlsx or .parquet file."""
+    """Write the ranking to this .csv, .tsv, .xlsx or .parquet file, or the discoveries to .txt."""
 
 
 class PlotOptions(_OneRun):

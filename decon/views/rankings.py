@@ -2,139 +2,137 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pandas import DataFrame
 
-from decon_core.analysis.enrichment import Z95, compare
-from decon_core.analysis.regions import Level, whole_lineages
-from decon_core.analysis.resolution import indistinguishable
+from decon_core.analysis.descriptions import describe
+from decon_core.analysis.enrichment import Z95, Comparison, Enrichment, compare
+from decon_core.analysis.resolution import lineage_cells
 from decon_core.arrays import Bools, Ints
-from decon_core.errors import listed
-from decon_core.lineage.anatomy import Anatomy
+from decon_storage.results.contrasts import compared
 from decon_storage.results.published import Result
 
-_MOST_NAMED = 8
-_TARGETS_AT_ONCE = 512
+if TYPE_CHECKING:
+    from decon_core.analysis.conditions.changes import Changes
 
-
-def lineage_cells(anatomy: Anatomy, node: int) -> Bools:
-    cells = np.zeros(len(anatomy), dtype=bool)
-    cells[anatomy.lineage_start[node] : anatomy.lineage_stop[node]] = True
-    return cells
+__all__ = ["Question", "lineage_cells", "unresolved_groups"]
 
 
 @dataclass(frozen=True)
 class Question:
-    """What is higher in a result's target cells than in its others, or than in `versus`."""
+    """What differs between a result's target cells and its others, or those `against`, or the
+    same cells in `versus`. `direction` is `higher`, `lower` or `both`."""
 
     result: Result
     fdr: float
     min_fold: float = 1.0
     versus: Result | None = None
+    direction: str = "higher"
+    against: Bools | None = None
 
     def genes_in(self, targets: Sequence[Bools]) -> Iterator[DataFrame]:
         """For each target, every gene in order."""
-        result = self.result
-        here, there = self._sides(targets)
-        genes = {"gene": result.genes, "gene_name": result.gene_names}
-        for at in range(len(targets)):
-            sides = here[:, at], there[:, at]
-            yield self._ranked(genes, *sides, self._testable, status=result.status_names)
+        result, sides = self.result, self.sides(targets)
+        labels = {"gene": result.genes, "gene_name": result.gene_names}
+        for at, cells in enumerate(targets):
+            found = self._tested(sides[:, at], cells)
+            columns = labels | self.columns(sides[:, at], found) | {"status": result.status_names}
+            order = found.order(self.fdr, self.direction)
+            yield DataFrame(columns).take(order).reset_index(drop=True)
 
-    def lineages_of(self, gene: int) -> DataFrame:
-        """Every lineage in order. `overlaps` names a better enriched one above or below it."""
-        anatomy, tree = self.result.anatomy, self.result.anatomy.tree
-        labels: dict[str, Any] = {"cell": anatomy.cells}
-        count = len(anatomy)
-        targets: Iterator[Bools] = (np.arange(count) == cell for cell in range(count))
-        if tree is not None:
-            targets = (lineage_cells(anatomy, node) for node in range(len(tree)))
-            sizes = anatomy.lineage_stop - anatomy.lineage_start
-            labels = {"lineage": tree.names, "terminal_name": tree.terminal_name, "cells": sizes}
-        batches = iter(lambda: list(islice(targets, _TARGETS_AT_ONCE)), [])
-        sides = [self._sides(batch, np.array([gene])) for batch in batches]
-        here, there = (Level.joined(parts, axis=1)[0] for parts in zip(*sides, strict=True))
-        table = self._ranked(labels, here, there, self._testable[gene])
-        if tree is not None:
-            table["overlaps"] = _overlaps(anatomy, table)
-        return table
-
-    @property
-    def _testable(self) -> Bools:
-        if self.versus is None:
-            return self.result.testable
-        return self.result.testable & (self.versus.testable | self.versus.undetected)
-
-    def _sides(self, targets: Sequence[Bools], genes: Ints | None = None) -> tuple[Level, Level]:
+    def sides(self, targets: Sequence[Bools], genes: Ints | None = None) -> Comparison:
+        """Genes × targets."""
         result, versus = self.result, self.versus
-        if versus is not None:
-            return result.averages(targets, genes), versus.averages(targets, genes)
-        both = result.averages([*targets, *(~cells for cells in targets)], genes)  # in one pass
-        return both[:, : len(targets)], both[:, len(targets) :]
+        if versus is None:
+            return compared(result, [(cells, self.other_side(cells)) for cells in targets], genes)
+        here = result.averages(targets, genes)
+        there = versus.averages(list(map(self.other_side, targets)), genes)
+        return Comparison(here, there, np.zeros_like(here.mean))
 
-    def _ranked(
-        self, labels: dict[str, Any], here: Level, there: Level, testable: Bools, **last: Any
-    ) -> DataFrame:
-        found = compare(here, there, testable, self.fdr, self.min_fold, self.versus is not None)
-        low, high = here.interval(Z95)
-        columns = {
-            "mean": here.mean,
-            "low": low,
-            "high": high,
-            "other_mean": there.mean,
-            "fold": found.fold,
-            "fold_low": found.fold_low,
-            "fold_high": found.fold_high,
-            "q_value": found.q_value,
-            "enriched": found.enriched,
-        }
-        return DataFrame(labels | columns | last).take(found.order).reset_index(drop=True)
+    def other_side(self, cells: Bools) -> Bools:
+        """Among the cells of `versus`, if that is given."""
+        if self.versus is None:
+            return ~cells if self.against is None else self.against & ~cells
+        own, theirs = self.result.anatomy.cells, self.versus.anatomy.cells
+        if own == theirs:
+            return cells
+        return np.isin(theirs, np.array(own)[cells]) | cells.all()
 
+    def resolves(self, cells: Bools) -> tuple[bool, bool]:
+        """Whether it is asked, and the gates can show, that these cells are higher; and lower."""
+        groups, other = self.result.groups, self.other_side(cells)
+        if self.versus is None:
+            higher = self.direction != "lower" and groups.resolves(cells, other)
+            return higher, self.direction != "higher" and groups.resolves(other, cells)
+        placed = groups.places(cells) and self.versus.groups.places(other)
+        return placed and self.direction != "lower", placed and self.direction != "higher"
 
-def _overlaps(anatomy: Anatomy, table: DataFrame) -> list[str]:
-    assert anatomy.tree is not None
-    owner = np.full(len(anatomy), len(table))  # the best row that holds each cell
-    overlaps = [""] * len(table)
-    for row, name in enumerate(table["lineage"][table["enriched"]]):
-        cells = lineage_cells(anatomy, anatomy.tree.position[name])
-        if (better := owner[cells].min()) < row:
-            overlaps[row] = table["lineage"][better]
-        else:
-            owner[cells] = row
-    return overlaps
+    def nearest(self, cells: Bools) -> Bools:
+        """The smallest resolved set that holds the cells, with `against` if they share groups."""
+        groups = self.result.groups
+        if self.against is not None:
+            other = self.other_side(cells)
+            if (groups.spanned(cells) & other).any():
+                return groups.enclosing(cells | other)
+            return groups.spanned(other if self.direction == "lower" else cells)
+        if self.versus is not None and groups.places(cells):  # only the other condition fails
+            wider = self.versus.groups.enclosing(self.other_side(cells))
+            return np.isin(self.result.anatomy.cells, np.array(self.versus.anatomy.cells)[wider])
+        return groups.spanned(cells) if groups.resolves(cells) else groups.enclosing(cells)
+
+    @cached_property
+    def testable(self) -> Bools:
+        result, versus = self.result, self.versus
+        if versus is None:
+            return result.testable
+        known = (result.testable | result.undetected) & (versus.testable | versus.undetected)
+        return known & (result.testable | versus.testable)
+
+    @cached_property
+    def changes(self) -> "Changes | None":
+        """The model of how genes differ from `versus`, if the conditions share cells and gates."""
+        if self.versus is None:
+            return None
+        from decon_core.analysis.conditions.changes import Changes  # SciPy is slow to import
+
+        return Changes.between(self.result.problem, self.versus.problem)
+
+    def _tested(self, sides: Comparison, cells: Bools) -> Enrichment:
+        higher, lower = (self.testable & asked for asked in self.resolves(cells))
+        if (higher | lower).any() and self.changes and self.changes.places(cells):
+            from decon_core.analysis.conditions.folds import FoldPosterior
+
+            posterior = FoldPosterior.of(self.changes, cells, sides)
+            return posterior.enrichment(higher, lower, self.min_fold)
+        return compare(sides, higher, lower, self.min_fold)
+
+    def columns(self, sides: Comparison, found: Enrichment) -> dict[str, Any]:
+        low, high = sides.here.interval(Z95)
+        averages = {"mean": sides.here.mean, "low": low, "high": high}
+        verdict = {"enriched": found.q_value <= self.fdr}
+        return averages | {"other_mean": sides.there.mean} | vars(found) | verdict
 
 
 def unresolved_groups(result: Result, cells: Bools) -> list[dict[str, Any]]:
-    """The groups that the sort cannot tell apart and that reach into the cells, largest first.
+    """The groups of several cells that reach into these, largest first.
 
-    Each lists its `cells` among these, a short `description` of them, and its members
-    `elsewhere`.
+    Each has its `group` number, its `cells` among these, a short `description` of them, and its
+    members `elsewhere`.
     """
-    anatomy, seen = result.anatomy, result.outline.seen
-    names = np.array(anatomy.cells, dtype=object)
-    groups: list[dict[str, Any]] = []
-    for members in indistinguishable(result.membership):
-        members = members[seen[members]]
-        if len(members) < 2 or not cells[members].any():
-            continue
-        inside = cells & np.isin(np.arange(len(anatomy)), members)
-        lineages, single = whole_lineages(anatomy, inside)
-        alone = anatomy.group_sizes[lineages] == 1
-        single = np.union1d(single, anatomy.lineage_start[lineages[alone]])
-        parts = {
-            "lineages": [anatomy.lineages[at] for at in lineages[~alone]],
-            "cells": names[single].tolist(),
-        }
-        groups.append(
-            {
-                "cells": names[inside].tolist(),
-                "description": "; ".join(
-                    f"{kind} {listed(some, _MOST_NAMED)}" for kind, some in parts.items() if some
-                ),
-                "elsewhere": names[members[~cells[members]]].tolist(),
-            }
-        )
-    return sorted(groups, key=lambda group: -len(group["cells"]))
+    groups, names = result.groups, np.array(result.anatomy.cells, dtype=object)
+    found: list[dict[str, Any]] = []
+    for group in np.unique(groups.of_cell[cells & groups.seen]).tolist():
+        members = groups.of_cell == group
+        if members.sum() > 1:
+            found.append(
+                {
+                    "group": group,
+                    "cells": names[members & cells].tolist(),
+                    "description": describe(result.anatomy, members & cells),
+                    "elsewhere": names[members & ~cells].tolist(),
+                }
+            )
+    return sorted(found, key=lambda group: -len(group["cells"]))

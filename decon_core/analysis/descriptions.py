@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from decon_core.analysis.regions import whole_lineages
-from decon_core.analysis.resolution import lineage_cells
+from decon_core.analysis.resolution import Groups, lineage_cells
 from decon_core.arrays import Bools
 from decon_core.lineage.anatomy import Anatomy
-from decon_core.lineage.names import tissue_cells
+from decon_core.lineage.names import cells_named, folded, tissue_cells, tissue_spelling
 
 _MOST_NAMED = 4
 
@@ -21,6 +21,9 @@ class CellSet:
     kind: str
     name: str
     cells: Bools
+
+    def __str__(self) -> str:
+        return f"{'left-right pair' if self.kind == 'pair' else self.kind} {self.name}"
 
 
 def lineages(anatomy: Anatomy) -> list[CellSet]:
@@ -58,6 +61,16 @@ def natural_sets(anatomy: Anatomy) -> list[CellSet]:
     return [*lineages(anatomy), *pairs, *_tissues(anatomy)]
 
 
+def group_sets(groups: Groups) -> list[CellSet]:
+    """Each named by its number and its cells."""
+    numbers = np.unique(groups.of_cell[groups.seen])
+    members = groups.of_cell == numbers[:, None]
+    return [
+        CellSet("group", f"{number} ({describe(groups.anatomy, cells)})", cells)
+        for number, cells in zip(numbers, members, strict=True)
+    ]
+
+
 def _tissues(anatomy: Anatomy) -> Iterator[CellSet]:
     """Each once, under the first of its names."""
     met = set()
@@ -65,6 +78,16 @@ def _tissues(anatomy: Anatomy) -> Iterator[CellSet]:
         if cells.any() and cells.tobytes() not in met:
             met.add(cells.tobytes())
             yield CellSet("tissue", name, cells)
+
+
+def cells_called(anatomy: Anatomy, name: str, single: bool = False) -> Bools:
+    """The tissue of this name, or else the lineage, or if `single` the cell alone."""
+    tissues = tissue_cells(anatomy)
+    if folded(tissue_spelling(name, tissues)) in map(folded, tissues):
+        return cells_named(anatomy, tissues=[name])
+    if single or anatomy.tree is None:
+        return cells_named(anatomy, cells=[name])
+    return cells_named(anatomy, [name])
 
 
 def describe(anatomy: Anatomy, cells: Bools) -> str:

@@ -1,7 +1,8 @@
 """Whether one average exceeds another: the fold, its interval and a false discovery rate."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,63 +13,112 @@ Z95 = 1.959964  # standard deviations either side of a 95% interval
 
 # Exact data can give a variance of 0, and then rounding would count as enrichment.
 _ROUNDING = 1e-6
-_erfc = np.vectorize(math.erfc, otypes=[float])  # SciPy's would double a query's start-up
+_WEAKEST = 5  # times the false discovery rate: the largest chance of error in any one discovery
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Two averages, and the correlation of their errors: -1, the worst case, if it is unknown."""
+
+    here: Level
+    there: Level
+    correlation: Floats
+
+    def __getitem__(self, chosen: Any) -> "Comparison":
+        return Comparison(self.here[chosen], self.there[chosen], self.correlation[chosen])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Comparison"]) -> "Comparison":
+        here, there = Level.joined([p.here for p in parts]), Level.joined([p.there for p in parts])
+        return cls(here, there, np.concatenate([part.correlation for part in parts]))
+
+    def swapped(self, where: "bool | Bools" = True) -> "Comparison":
+        def either(usual: Level, other: Level) -> Level:
+            return Level(
+                np.where(where, other.mean, usual.mean), np.where(where, other.sd, usual.sd)
+            )
+
+        here, there = either(self.here, self.there), either(self.there, self.here)
+        return Comparison(here, there, self.correlation)
+
+    def z(self, fold: "float | Floats" = 1.0) -> Floats:
+        """`here − fold × there`, in standard deviations."""
+        here, there = self.here, self.there
+        variance = (here.sd - fold * there.sd) ** 2
+        variance += 2 * (1 - self.correlation) * fold * here.sd * there.sd
+        floor = (_ROUNDING * (here.mean + there.mean)) ** 2
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return (here.mean - fold * there.mean) / np.sqrt(np.maximum(variance, floor))
+
+    @property
+    def fold(self) -> Floats:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.here.mean / self.there.mean
+
+    def fold_interval(self) -> tuple[Floats, Floats]:
+        """Fieller's 95% interval: the folds f at which `here − f × there` could be 0."""
+        top, bottom = self.here, self.there
+        square = bottom.mean**2 - (Z95 * bottom.sd) ** 2
+        cross = top.mean * bottom.mean - Z95**2 * self.correlation * top.sd * bottom.sd
+        constant = top.mean**2 - (Z95 * top.sd) ** 2
+        far = cross + np.sqrt(np.maximum(cross**2 - square * constant, 0))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            low, high = constant / far, far / square
+        return np.where(constant <= 0, 0, low), np.where(square <= 0, np.inf, high)
+
+    def p_values(self, min_fold: float, higher: "bool | Bools", lower: "bool | Bools") -> Floats:
+        """For being over `min_fold` times higher, or lower, or either. NaN if neither is asked."""
+        from scipy.special import ndtr
+
+        z = np.fmax(
+            np.where(higher, self.z(min_fold), np.nan),
+            np.where(lower, -self.z(1 / min_fold), np.nan),
+        )
+        return np.minimum(ndtr(-z) * (1 + (np.asarray(higher) & lower)), 1)
 
 
 @dataclass(frozen=True, eq=False)
 class Enrichment:
-    """One comparison for each gene, or for each lineage. `q_value` is NaN where none was made."""
+    """One comparison for each gene, or for each set. `q_value` is NaN where none was made."""
 
     fold: Floats
     fold_low: Floats
     fold_high: Floats
     q_value: Floats
-    enriched: Bools
-    order: Ints  # the enriched first, then by `fold_low`
+
+    def order(self, fdr: float, direction: str) -> Ints:
+        """The discoveries first, then by the least fold that the data allow."""
+        with np.errstate(divide="ignore"):
+            rising, falling = [self.fold, self.fold_low], [1 / self.fold, 1 / self.fold_high]
+        both = list(map(np.fmax, rising, falling))
+        fold, least = {"higher": rising, "lower": falling, "both": both}[direction]
+        q_value = self.q_value
+        return np.lexsort((-fold, q_value, -least, np.isnan(q_value), ~(q_value <= fdr)))
 
 
 def compare(
-    here: Level,
-    there: Level,
-    testable: Bools,
-    fdr: float,
-    min_fold: float = 1.0,
-    independent: bool = False,
+    sides: Comparison, higher: "bool | Bools", lower: "bool | Bools", min_fold: float = 1.0
 ) -> Enrichment:
-    """Test `here > min_fold × there`, one-sided.
-
-    Unless the two are `independent`, their errors are taken to be perfectly opposed: the worst
-    case, and nearly the true one, since expression that is not here must be there.
-    """
-    floor = _ROUNDING * (here.mean + there.mean)
-    here, there = (Level(side.mean, np.maximum(side.sd, floor)) for side in (here, there))
-    correlation = 0.0 if independent else -1.0
-    with np.errstate(divide="ignore", invalid="ignore"):
-        spread = min_fold * there.sd
-        sd = np.sqrt(here.sd**2 - 2 * correlation * here.sd * spread + spread**2)
-        z = np.where(testable, (here.mean - min_fold * there.mean) / sd, np.nan)
-        fold = here.mean / there.mean
-        low, high = _fieller(here, there, correlation)
-        q_value = benjamini_hochberg(_erfc(z / math.sqrt(2)) / 2)
-    enriched = q_value <= fdr
-    order = np.lexsort((-here.mean, -fold, -z, -low, np.isnan(z), ~enriched))  # NaN sorts last
-    return Enrichment(fold, low, high, q_value, enriched, order)
-
-
-def _fieller(top: Level, bottom: Level, correlation: float) -> tuple[Floats, Floats]:
-    """Fieller's 95% interval of a ratio: the folds f at which `top - f × bottom` could be 0."""
-    square = bottom.mean**2 - (Z95 * bottom.sd) ** 2
-    cross = top.mean * bottom.mean - Z95**2 * correlation * top.sd * bottom.sd
-    constant = top.mean**2 - (Z95 * top.sd) ** 2
-    far = cross + np.sqrt(np.maximum(cross**2 - square * constant, 0))
-    return np.where(constant <= 0, 0, constant / far), np.where(square <= 0, np.inf, far / square)
+    """`higher` and `lower` say where each is to be tested."""
+    q_value = benjamini_hochberg(sides.p_values(min_fold, higher, lower))
+    return Enrichment(sides.fold, *sides.fold_interval(), q_value)
 
 
 def benjamini_hochberg(p_values: Floats) -> Floats:
     """For each test, the least false discovery rate at which it is a discovery. NaN is no test."""
-    tested = np.flatnonzero(~np.isnan(p_values))
-    worst_first = tested[np.argsort(-p_values[tested])]
-    scaled = p_values[worst_first] * len(tested) / np.arange(len(tested), 0, -1)
-    q_values = np.full(len(p_values), np.nan)
-    q_values[worst_first] = np.minimum.accumulate(scaled)
+    from scipy.stats import false_discovery_control
+
+    tested, q_values = ~np.isnan(p_values), np.full(p_values.shape, np.nan)
+    q_values[tested] = false_discovery_control(p_values[tested])
     return q_values
+
+
+def posterior_q_values(errors: Floats) -> Floats:
+    """From each claim's posterior probability of being wrong: the mean of it and all smaller ones.
+
+    Many sure claims would let a baseless one through, so each is also held to its own error.
+    """
+    order = np.argsort(errors, kind="stable")  # NaN sorts last
+    running = np.cumsum(errors[order]) / np.arange(1, len(errors) + 1)
+    last_equal = np.searchsorted(errors[order], errors, side="right") - 1
+    return np.maximum(running[last_equal], errors / _WEAKEST)

@@ -59,6 +59,11 @@ class Region:
         return cls(shorter, longer if is_useful else [])
 
 
+def averaging(anatomy: Anatomy, sets: Bools) -> Floats:
+    """(..., cells): each cell's weight in the average over a set."""
+    return sets / np.maximum(sets.sum(axis=-1, keepdims=True), 1)
+
+
 def _length(pieces: Pieces) -> int:
     return sum(len(positions) for _, positions, _ in pieces)
 

@@ -81,6 +81,10 @@ class Groups:
         pools = (self.seen, self._terminal) if is_tissue else (self.seen,)
         return any(self._resolves_among(pool, *sides) for pool in pools)
 
+    def places(self, cells: Bools) -> bool:
+        """Whether a change between conditions can be placed in these cells."""
+        return bool(cells[self.seen].all()) or self.resolves(cells)
+
     def _resolves_among(self, pool: Bools, here: Bools, there: Bools) -> bool:
         here, there = here & pool, there & pool
         if not here.any() or not there.any():
@@ -91,6 +95,11 @@ class Groups:
             (np.bincount(self.of_cell, weights) ** 2 / sizes).sum() > _MOST * (weights @ weights)
             for weights in (own, own - there / there.sum())
         )
+
+    def totals(self, values: Floats) -> Floats:
+        """Sums over each group: (..., cells) to (..., groups)."""
+        starts = np.cumsum(self.sizes) - self.sizes
+        return np.add.reduceat(values[..., np.argsort(self.of_cell)], starts, axis=-1)
 
     def spanned(self, cells: Bools) -> Bools:
         """Every cell of the groups that these reach into."""

@@ -1,7 +1,7 @@
 """One method's published answer for one condition, read in parts without xarray or Dask."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -59,6 +59,13 @@ class Result:
     @cached_property
     def outline(self) -> Problem:
         return StoredProblem(self.run.store, self.estimate.attributes["problem"]).outline
+
+    @cached_property
+    def problem(self) -> Problem:
+        """The outline, with every gene's measurements."""
+        stored = StoredProblem(self.run.store, self.estimate.attributes["problem"])
+        genes, totals = stored.read(slice(0, self.estimate.plan["genes"]))
+        return replace(self.outline, genes=genes, totals=totals)
 
     @property
     def anatomy(self) -> Anatomy:

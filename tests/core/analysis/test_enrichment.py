@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from decon_core.analysis.enrichment import Z95, benjamini_hochberg, compare
+from decon_core.analysis.enrichment import (
+    Z95,
+    Comparison,
+    benjamini_hochberg,
+    compare,
+    posterior_q_values,
+)
 from decon_core.analysis.regions import Level, Region, averages
 from decon_core.errors import InputError
 from decon_core.lineage.anatomy import Anatomy
@@ -16,29 +22,42 @@ TREE = sulston_tree()
 WORM = Anatomy.of(TREE.names, TREE)
 
 
-def test_q_values_match_scipy():
-    p_values = np.random.default_rng(0).beta(0.3, 1, 200)
-    q_values = benjamini_hochberg(np.append(p_values, np.nan))
-    np.testing.assert_allclose(q_values[:-1], stats.false_discovery_control(p_values))
-    assert np.isnan(q_values[-1])
+def test_what_was_not_tested_does_not_count_among_the_tests():
+    q_values = benjamini_hochberg(np.array([0.01, np.nan, 0.04]))
+    np.testing.assert_allclose(q_values, [0.02, np.nan, 0.04])
+    assert np.isnan(benjamini_hochberg(np.full(2, np.nan))).all()
 
 
-@pytest.mark.parametrize("independent", [True, False])
-def test_the_fold_interval_ends_where_the_difference_is_just_significant(independent):
+def test_sure_claims_do_not_carry_a_baseless_one():
+    q_values = posterior_q_values(np.array([0.1, *np.zeros(99), 1, np.nan]))
+    np.testing.assert_allclose(q_values[[0, 1, -2, -1]], [0.02, 0, 0.2, np.nan])
+    np.testing.assert_allclose(posterior_q_values(np.array([0.2, 0.1, 0.2])), [1 / 6, 0.1, 1 / 6])
+
+
+@pytest.mark.parametrize("correlation", [-1, 0, 0.8])
+def test_the_fold_interval_ends_where_the_difference_is_just_significant(correlation):
     rng = np.random.default_rng(0)
     here, there = (Level(rng.uniform(5, 50, 99), rng.uniform(0.1, 2, 99)) for _ in range(2))
-    found = compare(here, there, np.ones(99, bool), 0.05, independent=independent)
+    found = compare(Comparison(here, there, np.full(99, correlation)), True, False)
     for fold, z in ((found.fold_low, Z95), (found.fold_high, -Z95)):
-        sd = np.hypot(here.sd, fold * there.sd) if independent else here.sd + fold * there.sd
-        np.testing.assert_allclose((here.mean - fold * there.mean) / sd, z)
+        variance = here.sd**2 + (fold * there.sd) ** 2 - 2 * correlation * fold * here.sd * there.sd
+        np.testing.assert_allclose((here.mean - fold * there.mean) / variance**0.5, z)
+
+
+@pytest.mark.parametrize(("higher", "lower"), [(True, False), (False, True), (True, True)])
+def test_p_values_are_uniform_where_the_sides_are_equal(higher, lower):
+    draws = np.random.default_rng(1).multivariate_normal([9, 9], [[1, 1.2], [1.2, 4]], 2000)
+    here, there = (Level(draws[:, at], np.full(2000, at + 1.0)) for at in (0, 1))
+    p_values = Comparison(here, there, np.full(2000, 0.6)).p_values(1, higher, lower)
+    assert stats.kstest(p_values, "uniform").pvalue > 0.01
 
 
 def test_zeros_gaps_and_rounding_are_no_discoveries():
     here = Level(np.array([0, np.nan, 1 + 1e-12, 5, 5, 9]), np.array([0, 1, 0, 0, np.nan, 0]))
     there = Level(np.array([0, 1, 1, 0, 1, 1.0]), np.zeros(6))
-    found = compare(here, there, np.arange(6) < 5, 0.05)
-    assert found.enriched.tolist() == [False, False, False, True, False, False]
-    assert found.order[0] == 3
+    found = compare(Comparison(here, there, -np.ones(6)), np.arange(6) < 5, False)
+    assert (found.q_value <= 0.05).tolist() == [False, False, False, True, False, False]
+    assert found.order(0.05, "higher")[0] == 3
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -69,6 +69,28 @@ def worm(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def patterned(tmp_path_factory):
+    """Genes of a tissue, a pair, one side and all but MS, through gates that resolve them."""
+    tree = sulston_tree()
+    muscle = [
+        name for name, own in zip(tree.names, tree.terminal_name, strict=True) if own == "mu_bod"
+    ]
+    gates = {name: descendants(name) for name in ("P0", "ABplp", "ABprp", "ABa", "MS", "E", "C")}
+    gates |= {"D": descendants("D"), "hlh-1": muscle}
+    members = [np.isin(tree.names, gate).astype(float) for gate in gates.values()]
+    patterns = {
+        "myo": muscle,
+        "mirror": descendants("ABplp", "ABprp"),
+        "left": descendants("ABplp"),
+        "no-ms": sorted(set(tree.names) - set(descendants("MS"))),
+    } | {f"flat{at}": tree.names for at in range(4)}
+    truth = [1 + 30 * np.isin(tree.names, cells) for cells in patterns.values()]
+    truth = pd.DataFrame(truth, list(patterns), tree.names)
+    sort_matrix = pd.DataFrame(members, list(gates), tree.names)
+    return run_on(tmp_path_factory.mktemp("patterned"), truth, sort_matrix)
+
+
+@pytest.fixture(scope="session")
 def patchy(tmp_path_factory):
     """Terminal cells of P1 alone, of which those of Epr and Da are in no fraction."""
     tree = sulston_tree()

@@ -34,9 +34,62 @@ def test_tissues_cells_and_thresholds(worm):
 def test_the_reverse_question(worm, capsys):
     table = decon.top(worm.out, gene="SKIN-2")
     assert discoveries(table[table.overlaps == ""], "lineage") == ["C"]
-    assert set(table.overlaps[table.lineage.isin(["Ca", "P2"])]) == {"C"}
+    assert table.attrs["best"] == "lineage C" and table.explained[0] > 0.99
+    assert table.set_index("name").overlaps["P2"] == "C"
+    assert decon.top(worm.out, gene="WB2", level="group").attrs["best"].endswith("(lineage C)")
     main(["top", str(worm.out), "--gene", "flat5"])
-    assert "0 of 1,340 are enriched" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "\n0 of " in printed and "Best" not in printed
+
+
+def test_a_gene_is_described_by_its_tissue_or_pair(patterned, capsys):
+    best = {gene: decon.top(patterned.out, gene=gene).attrs["best"] for gene in ("myo", "mirror")}
+    assert best["myo"] in ("tissue muscle", "tissue body wall muscle")
+    assert best["mirror"] == "left-right pair ABplp + ABprp"
+    main(["top", str(patterned.out), "--gene", "no-ms", "--direction", "lower"])
+    assert "Best description: lineage MS." in capsys.readouterr().out
+
+
+def test_depletion_and_two_sides(patterned):
+    def found(**options):
+        return sorted(discoveries(decon.top(patterned.out, min_fold=1.5, **options)))
+
+    assert "no-ms" in found(lineage="MS", direction="lower")
+    assert "no-ms" not in found(lineage="MS")
+    assert found(lineage="ABplp", against="ABprp") == ["left"]
+    assert found(lineage="ABprp", against="ABplp") == []
+    assert found(lineage="ABprp", against="abplp", direction="lower") == ["left"]
+    assert found(lineage="ABprp", against="ABplp", direction="both") == ["left"]
+    assert "myo" in found(tissue="muscle", against="Intestine")
+    inner, outer = (
+        decon.top(patterned.out, lineage=one, against=other, direction=direction)
+        for one, other, direction in (("MS", "EMS", "lower"), ("EMS", "MS", "higher"))
+    )
+    assert inner.attrs["question"] == "Genes lower in MS than in the rest of EMS"
+    assert discoveries(inner) == discoveries(outer) == ["no-ms"]
+
+
+def test_scans(patterned, tmp_path, capsys):
+    table = decon.top(patterned.out, scan="left-right", out=tmp_path / "genes.txt")
+    assert table[["gene", "lineage", "against"]].values.tolist() == [["left", "ABplp", "ABprp"]]
+    assert (tmp_path / "genes.txt").read_text() == "left\n"
+    assert table.attrs["pairs"][0]["higher"] == 1 and not table.attrs["pairs"][-1]["resolved"]
+    sisters = decon.top(patterned.out, scan="sisters", gene="no-ms", lineage="P1")
+    assert sisters[["lineage", "against"]].values[0].tolist() == ["E", "MS"]
+    assert not sisters.lineage.str.startswith("AB").any() and not sisters.enriched.all()
+    main(["top", str(patterned.out), "--scan", "sisters"])
+    assert " of the 670 pairs." in capsys.readouterr().out
+
+
+def test_what_the_gates_cannot_resolve_is_no_discovery(worm, capsys):
+    for options in ({"lineage": "Ea"}, {"cell": "Eala"}, {"lineage": "Ea", "against": "Ep"}):
+        table = decon.top(worm.out, **options, direction="both", fdr=0.9)
+        assert not table.enriched.any() and not table.attrs["resolved"]
+        assert table.attrs["nearest"]["description"] == "lineages Ea, Ep"
+    assert discoveries(decon.top(worm.out, cell="Eala", level="group")) == ["WB1"]
+    main(["top", str(worm.out), "--cell", "Eala"])
+    printed = capsys.readouterr().out
+    assert "do resolve is: lineages Ea, Ep." in printed and "gut-1" not in printed
 
 
 def test_unresolved_cells_are_named(worm, capsys):
@@ -45,7 +98,7 @@ def test_unresolved_cells_are_named(worm, capsys):
     assert founder["cells"] == ["E"] and "ABp" in founder["elsewhere"]
     main(["top", str(worm.out), "--lineage", "E"])
     printed = capsys.readouterr().out
-    assert "Unresolved group: 38 of these cells (lineages 'Ea', 'Ep')." in printed
+    assert "Unresolved group: 38 of these cells (lineages Ea, Ep)." in printed
     assert printed.index("gut-1") < printed.index("flat")
 
 
@@ -66,7 +119,7 @@ def test_unseen_cells_are_left_out(patchy):
 def test_no_tree(treeless, capsys):
     assert discoveries(decon.top(treeless.out, cell="=1+1")) == ["on"]
     main(["top", str(treeless.out), "--gene", "on"])
-    assert "\n=1+1 " in capsys.readouterr().out
+    assert "Best description: cell =1+1." in capsys.readouterr().out
     with pytest.raises(decon.InputError, match="no lineage tree"):
         decon.top(treeless.out, lineage="E")
 
@@ -90,7 +143,14 @@ def test_between_conditions(two_conditions):
         ("--gene dup", "one of 'flat0', 'flat1'"),
         ("--gene TWIN", "one of 'Twin', 'twin'"),
         ("--gene gut-1 --lineage E", "not both"),
-        ("--tissue gut", "'intestine'"),
+        ("--tissue bone", "'intestine'"),
+        ("--against E", "Say where to look"),
+        ("--gene gut-1 --against E", "needs the cells"),
+        ("--lineage E --against E", "no cells to compare"),
+        ("--lineage E --against Q7", "no lineage 'Q7'"),
+        ("--lineage E --against MS --scan sisters", "only one of"),
+        ("--scan sisters --cell ASEL", "no sisters pairs"),
+        ("--gene gut-1 --out genes.txt", ".xlsx"),
         ("--lineage P0", "no cells to compare"),
         ("--lineage E --method mcmc", "no finished method"),
         ("--lineage E --versus other", "no condition"),

@@ -1,0 +1,85 @@
+"""Genes' measured profiles over the gates, for finding genes that are alike.
+
+No estimate enters, so no prior can make two genes alike. A profile x holds each gate's departure
+from the gene's flat level, in standard deviations of the noise. Over n gates that make d
+independent comparisons, the similarity of two genes is their correlation, shrunk:
+
+    x·y / √((‖x‖² + n − 1)(‖y‖² + n − 1)) × d / (d + 1)
+
+The n − 1 is what noise alone gives. The last factor allows for chance: with one gate and its
+opposite, any two genes correlate at 1 or -1.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from decon_core.analysis.averages import GateAverages, stabilised
+from decon_core.arrays import Bools, Floats
+from decon_core.problem import Problem
+
+_LEAST_VARIATION = 0.05  # finer differences are not worth telling genes apart by
+_FAINT = 0.1  # of a gene's average: differences below it count by amount, not by ratio
+_REDUNDANT = 0.01  # a gate that others add up to within this share makes no new comparison
+_CHANCE = 0.01  # of a flat gene seeming to vary
+
+
+@dataclass(frozen=True, eq=False)
+class Profiles:
+    """`departures` is genes × gates. `degrees` is how many of a gene's are free to vary."""
+
+    departures: Floats
+    degrees: Floats
+    level: Floats
+    comparisons: int
+
+    @classmethod
+    def of(cls, problems: Sequence[Problem]) -> "Profiles":
+        """Several conditions stand side by side, each about its own flat level."""
+        averages = [GateAverages.of(problem) for problem in problems]
+        known = [~np.isnan(each.level) for each in averages]
+        levels = np.nan_to_num(np.hstack([each.level for each in averages]))
+        rows = (each.rows / np.linalg.norm(each.rows, axis=1, keepdims=True) for each in averages)
+        return cls(
+            np.hstack([_departures(each) for each in averages]),
+            np.sum([np.maximum(each.sum(axis=1) - 1, 0) for each in known], axis=0),
+            levels.sum(axis=1) / np.maximum(np.hstack(known).sum(axis=1), 1),
+            max(int(np.linalg.matrix_rank(each, _REDUNDANT)) - 1 for each in rows),
+        )
+
+    @cached_property
+    def squares(self) -> Floats:
+        return (self.departures**2).sum(axis=1)
+
+    @cached_property
+    def vectors(self) -> Floats:
+        """Genes × gates. The product of two rows is the genes' similarity."""
+        lengths = np.sqrt(self.squares + np.maximum(self.degrees, 1))
+        shrinkage = self.comparisons / (self.comparisons + 1)
+        return self.departures * (np.sqrt(shrinkage) / lengths)[:, None]
+
+    @cached_property
+    def varies(self) -> Bools:
+        """The genes that differ between gates by more than noise."""
+        from scipy.special import chdtrc
+
+        return (chdtrc(self.degrees, self.squares) < _CHANCE) & (self.degrees > 0)
+
+
+def _departures(averages: GateAverages) -> Floats:
+    known, level = ~np.isnan(averages.level), np.nan_to_num(averages.level)
+
+    def mean(values: Floats) -> Floats:
+        return (known * values).sum(1, keepdims=True) / np.maximum(known.sum(1, keepdims=True), 1)
+
+    dispersion = np.maximum(averages.dispersion, _LEAST_VARIATION**2)
+    read_size = np.maximum(averages.read_size, _FAINT * mean(level) * dispersion)
+    measured, flat = stabilised(level, dispersion, read_size), mean(level)
+    for _ in range(3):  # Gauss-Newton steps in the logarithm of the flat level
+        slope = known / np.sqrt(dispersion + read_size / (flat + read_size / 3))
+        departures = known * (measured - stabilised(flat, dispersion, read_size))
+        step = mean(slope * departures) / (mean(slope**2) + 1e-300)
+        flat = flat * np.exp(step.clip(-3, 3))
+    return departures - step * slope
