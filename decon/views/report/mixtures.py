@@ -7,7 +7,7 @@ import numpy as np
 from decon.views.figures.style import PALETTE
 from decon.views.report.page import Content
 from decon.views.report.shards import View
-from decon_core.analysis.enrichment import Z95, compare
+from decon_core.analysis.enrichment import Z95, Comparison, compare
 from decon_core.analysis.regions import Level
 from decon_core.methods.base import Status
 from decon_storage.store.estimate import Estimate
@@ -45,12 +45,13 @@ def _markers(estimate: Estimate, genes: list[str], fdr: float) -> list[dict[str,
     for kind in range(levels.mean.shape[1]):
         rivals = np.nan_to_num(levels.mean, nan=-1)
         rivals[:, kind] = -2
-        found = compare(levels[:, kind], levels[rows, rivals.argmax(axis=1)], testable, fdr)
-        count = int(found.enriched.sum())
+        sides = levels[:, kind], levels[rows, rivals.argmax(axis=1)]
+        found = compare(Comparison(*sides, -np.ones(len(genes))), testable, False)
+        count = int((found.q_value <= fdr).sum())
         leading = [
             {"gene": genes[at], "gene_name": genes[at]}
             | {name: float(getattr(found, name)[at]) for name in ("fold", "fold_low", "q_value")}
-            for at in found.order[: min(count, _TOP_GENES)]
+            for at in found.order(fdr, "higher")[: min(count, _TOP_GENES)]
         ]
         markers.append({"count": count, "genes": leading})
     return markers
