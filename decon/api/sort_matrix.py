@@ -19,12 +19,12 @@ from decon_flows.options import with_tables
 from decon_storage.exports.outputs import Outputs
 from decon_storage.exports.tables import TABLE_FORMATS, write_table
 from decon_storage.files import expand, shown
-from decon_storage.inputs.atlases import Atlas, atlas_of, read_atlas
+from decon_storage.inputs.atlases import Atlas, atlas_for_gates, atlas_of
 from decon_storage.inputs.imaging import read_imaging
 from decon_storage.inputs.lineages import lineage_for
 from decon_storage.inputs.options import SortMatrixOptions
-from decon_storage.inputs.plans import SortPlan, SourceOf, gated_plan
-from decon_storage.inputs.sheets import Sheet, gate_among, read_sheet
+from decon_storage.inputs.plans import Gating, SortPlan, SourceOf
+from decon_storage.inputs.sheets import Sheet, read_sheet
 from decon_storage.inputs.sources import Source, named_sources
 
 logger = logging.getLogger("decon")
@@ -51,9 +51,9 @@ def sort_matrix(imaging: Location | Sequence[Location] = (), **options: Any) -> 
     outputs = Outputs(chosen, patterns)
     out, atlas_out = (outputs.file(name, _FORMATS) for name in (chosen.out, chosen.atlas_out))
     atlas = _atlas([os.fspath(pattern) for pattern in patterns], source_of)
-    thresholds = atlas.thresholds(chosen.threshold, source_of("thresholds"))
-    sheet = _sheet(atlas, thresholds, chosen.gate, source_of("samples"))
-    plan = gated_plan(sheet, atlas, thresholds)
+    gating = Gating(atlas, source_of, chosen.threshold)
+    sheet = _sheet(gating, atlas.source, chosen.gate, source_of("samples"))
+    plan = gating.plan(sheet)
     for note in plan.notes:
         logger.warning("%s", note)
     cells = Index(atlas.cells, name="cell")
@@ -73,10 +73,10 @@ def sort_matrix(imaging: Location | Sequence[Location] = (), **options: Any) -> 
 
 def _atlas(patterns: list[str], source_of: SourceOf) -> Atlas:
     table = source_of("atlas")
-    if bool(patterns) == bool(table):
+    if patterns and table:
         raise InputError("Give either --atlas, or the CD or CA files of imaged embryos.")
-    if table:
-        return read_atlas(table, source_of("lineage"))
+    if not patterns:
+        return atlas_for_gates(table, source_of("lineage"))
     files = [Source(location) for location in expand(patterns)]
     if not files:
         raise InputError(f"No file matches {listed(map(shown, patterns))}. Check the pattern.")
@@ -85,25 +85,25 @@ def _atlas(patterns: list[str], source_of: SourceOf) -> Atlas:
     return atlas_of(imaged, lineage_for(imaged.rows, lineage) if lineage else sulston_tree())
 
 
-def _sheet(atlas: Atlas, thresholds: Floats, texts: Sequence[str], samples: Source | None) -> Sheet:
+def _sheet(gating: Gating, atlas: Source, texts: Sequence[str], samples: Source | None) -> Sheet:
     if samples and texts:
         raise InputError("Give either --samples or --gate.")
     if samples:
-        return read_sheet(samples, atlas.reporters)
-    gates = {}
+        return read_sheet(samples, gating.markers)
+    markers, gates = gating.markers(), {}
     for text in texts:
         try:
-            gates[text] = gate_among(text, atlas.reporters)
+            gates[text] = markers.gate(text)
         except InputError as error:
             raise InputError(f"--gate {text!r} {error}") from None
     if gates:
-        return Sheet.plain(atlas.source, gates)
-    dark = atlas.unlit(thresholds)
-    if len(dark) == len(atlas.reporters):
+        return Sheet.plain(atlas, gates)
+    dark = markers.unlit
+    if len(dark) == len(markers.names):
         dark = []  # the scale is wrong, which the plan reports
-    gates = {"all": Gate()} | {name: Gate.of(name) for name in atlas.reporters if name not in dark}
+    gates = {"all": Gate()} | {name: Gate.of(name) for name in markers.names if name not in dark}
     notes = [f"No row for {listed(dark, 10)}: no cell comes near the threshold."] if dark else []
-    return replace(Sheet.plain(atlas.source, gates), notes=notes)
+    return replace(Sheet.plain(atlas, gates), notes=notes)
 
 
 def _with_purity(plan: SortPlan, per_cell: bool) -> Floats:

@@ -21,7 +21,7 @@ from decon_flows.evaluate.design_inputs import DesignInputs, Sort, read_design_i
 from decon_flows.execution.monitor import Monitor
 from decon_storage.exports.outputs import Outputs
 from decon_storage.exports.simulated import MATRIX_FORMATS, write_matrix
-from decon_storage.inputs.names import positions
+from decon_storage.inputs.markers import reporter_position
 from decon_storage.inputs.plans import SourceOf
 
 
@@ -47,10 +47,13 @@ class ChosenDesign:
 
 
 def design(options: DesignOptions, source_of: SourceOf, monitor: Monitor) -> ChosenDesign:
-    if options.atlas is None:
-        raise InputError("Give the reporters to choose from with --atlas.")
     out = Outputs(options).file(options.out, MATRIX_FORMATS)
     inputs = read_design_inputs(options, source_of, source_of("extend"))
+    if inputs.is_invented:
+        raise InputError(
+            "The built-in atlas is of the worm embryo, and these cells have none. Give the "
+            "reporters to choose from with --atlas or --reporter-cells."
+        )
     anatomy, sort = inputs.anatomy, inputs.given
     if options.fractions < len(sort) - 1:
         raise InputError(
@@ -131,7 +134,7 @@ def _candidates(inputs: DesignInputs, options: DesignOptions) -> Candidates:
     every, reporters = inputs.candidates(), inputs.atlas.reporters
     kept = np.ones(len(reporters), dtype=bool)
     for name in options.exclude:
-        if (found := positions([name], reporters)[0]) < 0:
+        if (found := reporter_position(name, reporters)) < 0:
             raise inputs.atlas.source.error(
                 f"there is no reporter {name!r} to exclude."
                 + (suggestion(name, reporters) or " Check its spelling.")

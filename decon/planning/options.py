@@ -6,7 +6,7 @@ from pydantic import Field
 
 from decon_core.settings import Options
 from decon_flows.options import SEVERAL, AtlasOptions
-from decon_storage.inputs.options import ANY_CASE
+from decon_storage.inputs.options import ANY_CASE, TABLE, Table
 
 
 class DesignOptions(AtlasOptions):
@@ -22,7 +22,7 @@ class DesignOptions(AtlasOptions):
     noise: float = Field(default=0.2, ge=0, le=3)
     """Coefficient of variation to expect of each measurement."""
 
-    extend: str | None = None
+    extend: Table = None
     """Sort matrix of the fractions that are sorted already."""
 
     exclude: Annotated[tuple[str, ...], SEVERAL] = ()
@@ -39,16 +39,16 @@ class DesignOptions(AtlasOptions):
 
 
 class ResolutionOptions(Options):
-    sort_matrix: str
+    sort_matrix: Annotated[str, TABLE]
     """Table of fractions by cells, in [0, 1]."""
 
     out: str | None = None
     """File for the cells by cells matrix: .tsv or .csv, with .gz to compress it."""
 
-    lineage: str | None = None
+    lineage: Table = None
     """Table (cell, parent) or Newick file, or none. Worm cell names get the built-in lineage."""
 
-    expression: str | None = None
+    expression: Table = None
     """Table of genes by cells, to weight the matrix by one gene's expression."""
 
     gene: str | None = None
@@ -59,7 +59,7 @@ class SimulateOptions(AtlasOptions):
     out: str
     """Folder for the files."""
 
-    patterns: str = "realistic"
+    patterns: Annotated[str, TABLE] = "realistic"
     """realistic, measured, correlated, one-lineage, symmetric-pair, or a genes by cells table."""
 
     genes: int | None = Field(default=None, ge=1)
@@ -71,13 +71,13 @@ class SimulateOptions(AtlasOptions):
     cells: int | None = Field(default=None, ge=2)
     """Invent this many cells with no tree, in place of the worm's."""
 
-    reporters: int = Field(default=100, ge=2)
-    """How many reporters to invent, if there is no atlas."""
+    reporters: int | None = Field(default=None, ge=2)
+    """Invent this many reporters, in place of the built-in atlas. Other cells get 100."""
 
     fractions: int | None = Field(default=None, ge=1)
     """Gates besides the unsorted sample: by default 30, or every row of sort_matrix."""
 
-    sort_matrix: str | None = None
+    sort_matrix: Table = None
     """A design to simulate, in place of the paper's choice of reporters."""
 
     negative: bool = False

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationError
 from decon_core.errors import InputError, suggestion
 from decon_core.methods import DEFAULT_METHOD, METHODS
 from decon_core.settings import MethodOptions, Options
-from decon_storage.inputs.options import InputOptions, several
+from decon_storage.inputs.options import InputOptions, ReporterOptions, several
 
 Chosen = TypeVar("Chosen", bound=Options)
 
@@ -26,19 +26,7 @@ def _several(value: Any) -> Any:
 SEVERAL = BeforeValidator(_several)
 
 
-class AtlasOptions(Options):
-    atlas: str | None = None
-    """Imaged intensities, cells by reporters; blank where a cell was not traced."""
-
-    lineage: str | None = None
-    """Table (cell, parent) or Newick file, or none. Worm cell names get the built-in lineage."""
-
-    threshold: float = Field(default=2000, gt=0)
-    """Intensity at which a cell is as likely on as off."""
-
-    thresholds: str | None = None
-    """Table of reporters with thresholds of their own."""
-
+class AtlasOptions(ReporterOptions):
     seed: int = Field(default=0, ge=0)
     """Seed of every random choice."""
 

@@ -13,14 +13,19 @@ from decon_core.design.pseudoinverse import PseudoinverseCorrelation
 from decon_core.errors import listed
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.lineage.sulston import sulston_tree
-from decon_core.measurement.atlas import on_off
 from decon_core.measurement.gates import Gate
 from decon_core.simulation.embryo import Embryo, bare_anatomy, numbered
 from decon_core.simulation.patterns import large_lineages
 from decon_flows.options import AtlasOptions, Chosen, with_tables
 from decon_storage import limits
-from decon_storage.inputs.atlases import Atlas, atlas_of, read_atlas, read_intensities
-from decon_storage.inputs.lineages import lineage_for
+from decon_storage.inputs.atlases import (
+    Atlas,
+    atlas_for_cells,
+    atlas_of,
+    read_atlas,
+    with_reporter_cells,
+)
+from decon_storage.inputs.lineages import is_none, lineage_for
 from decon_storage.inputs.matrices import Matrix, read_matrix
 from decon_storage.inputs.names import positions
 from decon_storage.inputs.plans import SourceOf
@@ -28,6 +33,8 @@ from decon_storage.inputs.sort_matrices import read_sort_matrix
 from decon_storage.inputs.sources import Source, named_sources
 
 UNSORTED = "all"
+_USUAL_REPORTERS = 100
+_INVENTED = Source("The invented atlas")
 
 
 def options_and_sources(kind: type[Chosen], given: Mapping[str, Any]) -> tuple[Chosen, SourceOf]:
@@ -62,9 +69,13 @@ class DesignInputs:
     thresholds: Floats
     given: Sort
 
+    @property
+    def is_invented(self) -> bool:
+        return self.atlas.source is _INVENTED
+
     def candidates(self) -> Candidates:
         """Every reporter's positive gate."""
-        on = on_off(self.atlas.intensity, self.thresholds)
+        on = self.atlas.on(self.thresholds)
         if not (on >= 0.5).any():
             raise self.atlas.source.error(
                 "no cell reaches the threshold for any reporter. Set --threshold to suit the "
@@ -104,23 +115,26 @@ def read_design_inputs(
     source_of: SourceOf,
     sort_matrix: Source | None = None,
     cells: int | None = None,
-    reporters: int = 100,
+    reporters: int | None = None,
 ) -> DesignInputs:
-    """With no atlas, `reporters` are invented: on `cells` with no tree, or else on the lineage."""
+    """`cells` and `reporters` ask for so many invented ones. Cells with no atlas get some too."""
     imaged, lineage = source_of("atlas"), source_of("lineage")
     if sort_matrix is not None:
         sort = read_sort_matrix(sort_matrix, lineage)
-        anatomy, tree = sort.anatomy, sort.tree
-        intensities = read_intensities(imaged) if imaged else _invented(anatomy, reporters, options)
-        atlas = atlas_of(intensities, tree, anatomy.cells)
-    elif imaged is not None:
+        atlas = atlas_for_cells(imaged, sort.tree, sort.anatomy.cells)
+    elif imaged and not is_none(imaged):
         atlas = read_atlas(imaged, lineage)
-        anatomy = Anatomy.of(atlas.cells, atlas.tree)
     else:
         tree = None if cells else lineage_for(sulston_tree().names, lineage)
         limits.CELLS.check(cells or len(tree or ()), "The simulation")
-        anatomy = Anatomy.of(tree.names, tree) if tree else bare_anatomy(cells or 100)
-        atlas = atlas_of(_invented(anatomy, reporters, options), tree, anatomy.cells)
+        atlas = atlas_for_cells(
+            imaged, tree, (tree.names if tree else bare_anatomy(cells or 100).cells)
+        )
+    anatomy, listed_cells = atlas.anatomy, source_of("reporter_cells")
+    if (reporters and atlas.is_built_in) or not (atlas.reporters or listed_cells):
+        invented = _invented(anatomy, reporters or _USUAL_REPORTERS, options)
+        atlas = atlas_of(invented, atlas.tree, anatomy.cells)
+    atlas = with_reporter_cells(atlas, listed_cells, options.threshold)
     given = Sort((UNSORTED,), np.ones((1, len(anatomy))))
     if sort_matrix is not None:
         unsorted = (sort.membership == 1).all(axis=1)
@@ -150,4 +164,4 @@ def _invented(anatomy: Anatomy, reporters: int, options: AtlasOptions) -> Matrix
     limits.REPORTERS.check(reporters, "The simulation")
     intensity = Embryo(anatomy, options.seed).reporters(reporters)
     names = numbered("rep", reporters)
-    return Matrix(Source("The invented atlas"), anatomy.cells, names, intensity)
+    return Matrix(_INVENTED, anatomy.cells, names, intensity)

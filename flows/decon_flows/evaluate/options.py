@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from decon_flows.options import SEVERAL, AtlasOptions, ClusterOptions
-from decon_storage.inputs.options import ANY_CASE
+from decon_storage.inputs.options import ANY_CASE, Table
 
 Count = Annotated[int, Field(ge=1, le=999)]
 
@@ -14,10 +14,10 @@ class EvaluateOptions(ClusterOptions, AtlasOptions):
     out: str
     """Folder or s3:// URL for the tables, the figures and the finished trials."""
 
-    patterns: str | None = None
+    patterns: Table = None
     """Table of further real genes by cells, in the atlas's units: the data set called given."""
 
-    sort_matrix: str | None = None
+    sort_matrix: Table = None
     """Gates to use, in their order, in place of the paper's greedy choice."""
 
     method: Annotated[tuple[str, ...], SEVERAL] = ()

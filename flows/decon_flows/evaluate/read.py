@@ -92,8 +92,15 @@ def _study_data(options: EvaluateOptions, source_of: SourceOf) -> tuple[StudyDat
         thresholds=np.append(inputs.thresholds, options.threshold),
         seed=options.seed,
     )
-    invented = ["No atlas was given, so the reporters are invented."] * (options.atlas is None)
-    return data, atlas.notes + invented
+    notes = [*atlas.notes]
+    if inputs.is_invented:
+        notes.append("These cells have no atlas, so the reporters are invented.")
+    if atlas.is_built_in:
+        notes.append(
+            "The built-in atlas holds calls of on and off, so the data set called measured is made "
+            "from those. For imaged intensities, give --atlas."
+        )
+    return data, notes
 
 
 def _datasets(data: StudyData, named: Sequence[str]) -> tuple[str, ...]:

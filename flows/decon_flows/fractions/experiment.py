@@ -79,10 +79,10 @@ def _calibrated(
         None if options.noise == "auto" else float(options.noise),
         None if options.purity_of == "auto" else options.purity_of == "cell",
     )
-    filled = plan.filled(samples)
+    atlas, filled = plan.atlas(samples), plan.filled(samples)
     problem = replace(
         calibration.problem,
-        atlas=plan.atlas.intensity[cells] if plan.atlas else None,
+        atlas=atlas.intensity[cells] if atlas else None,
         filled=None if filled is None else filled[cells],
     )
     return replace(calibration, problem=problem)

@@ -15,6 +15,7 @@ from decon_storage.inputs.matrices import Matrix
 from decon_storage.inputs.options import PATH_OPTIONS, InputOptions
 from decon_storage.inputs.plans import SortPlan, read_plan
 from decon_storage.inputs.sources import Source, named_sources
+from decon_storage.inputs.worm.genes import public_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,7 @@ def read_inputs(options: InputOptions, tables: Mapping[str, DataFrame]) -> Exper
     if options.units == "totals" and not np.isnan(plan.sheet.share).all():
         notes.append(f"{plan.sheet.source.label}: totals need no share, so it is not used.")
     names = source_of("gene_names")
-    gene_names = read_gene_names(names, data.rows) if names else {}
+    gene_names = public_names(data.rows) | (read_gene_names(names, data.rows) if names else {})
     return ExperimentInputs(plan, weights, data, notes, gene_names, hashes)
 
 

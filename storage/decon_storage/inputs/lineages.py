@@ -41,12 +41,20 @@ def read_lineage(source: Source | str | DataFrame) -> Tree:
 def lineage_for(cells: Sequence[str], source: Source | str | DataFrame | None) -> Tree | None:
     """The given lineage; else the built-in one if it has most of these cells; else none."""
     if source is not None:
-        source = source_of(source)
-        return None if source.label.lower().rpartition("/")[2] == "none" else read_lineage(source)
+        return None if is_none(source_of(source)) else read_lineage(source)
+    return sulston_tree() if is_worm(cells) else None
+
+
+def is_none(source: Source) -> bool:
+    """Whether the word none stands in place of a file. A decon.toml puts its folder before it."""
+    return source.label.lower().rpartition("/")[2] == "none"
+
+
+def is_worm(cells: Sequence[str]) -> bool:
     known = positions(cells, sulston_tree().names) >= 0
     # Cells called A, B, C, D and E are not a worm.
     distinctive = any(len(cell) > 1 for cell, found in zip(cells, known, strict=True) if found)
-    return sulston_tree() if distinctive and known.mean() > 0.5 else None
+    return bool(distinctive and known.mean() > 0.5)
 
 
 def _table_nodes(table: Table) -> list[Node]:

@@ -17,31 +17,46 @@ def several(value: Any) -> Any:
 
 ANY_CASE = BeforeValidator(_lower)
 
+# An input's path or URL. In Python, a DataFrame or an AnnData can stand in its place.
+TABLE = object()
+Table = Annotated[str | None, TABLE]
 
-class GateOptions(Options):
-    """How gates become rows of a sort matrix."""
 
-    samples: str | None = None
+def table_options(kind: type[Options]) -> tuple[str, ...]:
+    return tuple(name for name, field in kind.model_fields.items() if TABLE in field.metadata)
+
+
+class ReporterOptions(Options):
+    """The cells, and the reporters that mark them."""
+
+    atlas: Table = None
+    """Imaged intensities, cells by reporters, or none. The worm has a built-in atlas."""
+
+    reporter_cells: Table = None
+    """Table (reporter, cells) of further reporters, with the lineages or tissues that they mark."""
+
+    lineage: Table = None
+    """Table (cell, parent) or Newick file, or none. By default the worm embryo's lineage."""
+
+    threshold: float = Field(default=2000, gt=0)
+    """Intensity in your atlas at which a cell is as likely on as off."""
+
+    thresholds: Table = None
+    """Table of reporters with thresholds of their own."""
+
+
+class GateOptions(ReporterOptions):
+    """What was sorted."""
+
+    samples: Table = None
     """Sample sheet: sample and gate; optionally purity, share, batch, condition and stages."""
-
-    atlas: str | None = None
-    """Imaged intensities, cells by reporters; blank where a cell was not traced."""
-
-    lineage: str | None = None
-    """Table (cell, parent) or Newick file, or none. Worm cell names get the built-in lineage."""
 
     purity_of: Annotated[Literal["auto", "sample", "cell"], ANY_CASE] = "auto"
     """Purity is the gate's share of a sample, or each cell's chance to be sorted rightly."""
 
-    threshold: float = Field(default=2000, gt=0)
-    """Intensity at which a cell is as likely on as off."""
-
-    thresholds: str | None = None
-    """Table of reporters with thresholds of their own."""
-
 
 class SortMatrixOptions(GateOptions):
-    reporters: str | None = None
+    reporters: Table = None
     """Table of imaging files and their reporters, where the files' names do not tell them."""
 
     gate: Annotated[tuple[str, ...], BeforeValidator(several)] = ()
@@ -55,20 +70,20 @@ class SortMatrixOptions(GateOptions):
 
 
 class InputOptions(GateOptions):
-    fractions: Annotated[tuple[str, ...], BeforeValidator(several)] = ()
+    fractions: Annotated[tuple[str, ...], BeforeValidator(several), TABLE] = ()
     """Tables of genes by samples, or one file for each sample: paths, globs or URLs."""
 
     units: Annotated[Literal["totals", "counts", "cpm", "tpm"] | None, ANY_CASE] = None
     """What the values are; totals are sums over a fraction's cells. Required."""
 
-    sort_matrix: str | None = None
-    """Table of fractions by cells, in [0, 1]. Or give samples and atlas."""
+    sort_matrix: Table = None
+    """Table of fractions by cells, in [0, 1]. Or give gates in samples."""
 
-    cell_weights: str | None = None
+    cell_weights: Table = None
     """Table of cells and their relative amounts of RNA, in place of their lifetimes."""
 
-    gene_names: str | None = None
-    """Table of gene ids and names, so that either finds a gene."""
+    gene_names: Table = None
+    """Table of gene ids and names, so that either finds a gene. WormBase's are built in."""
 
     noise: float | str = "auto"
     """auto, a coefficient of variation such as 0.2, or 0 for exact data."""
@@ -76,7 +91,7 @@ class InputOptions(GateOptions):
     strand: Annotated[Literal["unstranded", "forward", "reverse"] | None, ANY_CASE] = None
     """The column to take from STAR's gene counts."""
 
-    transcript_genes: str | None = None
+    transcript_genes: Table = None
     """Table of transcripts and their genes, to sum transcripts by gene."""
 
     @field_validator("noise", mode="before")
@@ -93,14 +108,4 @@ class InputOptions(GateOptions):
         return variation
 
 
-PATH_OPTIONS = (
-    "fractions",
-    "sort_matrix",
-    "samples",
-    "atlas",
-    "lineage",
-    "cell_weights",
-    "gene_names",
-    "thresholds",
-    "transcript_genes",
-)
+PATH_OPTIONS = table_options(InputOptions)

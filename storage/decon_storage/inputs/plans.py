@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -9,14 +10,19 @@ from decon_core.arrays import Floats, Ints
 from decon_core.errors import InputError, listed
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.lineage.tree import Tree
-from decon_core.measurement.atlas import on_off
 from decon_core.measurement.gates import Gate
 from decon_core.measurement.sorting import Sorting, lifetimes
-from decon_storage.inputs.atlases import Atlas, atlas_of, read_atlas, read_intensities
+from decon_storage.inputs.atlases import (
+    Atlas,
+    atlas_for_cells,
+    atlas_for_gates,
+    with_reporter_cells,
+)
+from decon_storage.inputs.markers import Markers, Regions
 from decon_storage.inputs.matrices import read_named_numbers
 from decon_storage.inputs.names import positions
 from decon_storage.inputs.sheets import Sheet, read_sheet
-from decon_storage.inputs.sort_matrices import read_sort_matrix
+from decon_storage.inputs.sort_matrices import SortMatrix, read_sort_matrix
 from decon_storage.inputs.sources import Source
 
 SourceOf = Callable[[str], Source | None]  # from an option's name
@@ -26,7 +32,8 @@ SourceOf = Callable[[str], Source | None]  # from an option's name
 class SortPlan:
     """Every sample of every condition. `tree` is the whole lineage, not yet cut down.
 
-    `membership` is samples × cells. `atlas_gates` is whether the atlas gave it.
+    `membership` is samples × cells. `atlases` are by condition, and may have no reporters;
+    `atlas_gates` is whether they gave the membership.
     """
 
     sheet: Sheet
@@ -34,12 +41,18 @@ class SortPlan:
     anatomy: Anatomy
     tree: Tree | None
     membership: Floats
-    atlas: Atlas | None
+    atlases: dict[str, Atlas]
     atlas_gates: bool
 
     @property
     def notes(self) -> list[str]:
-        return self.sheet.notes + (self.atlas.notes if self.atlas else [])
+        of_atlases = (note for atlas in self.atlases.values() for note in atlas.notes)
+        return self.sheet.notes + list(dict.fromkeys(of_atlases))
+
+    def atlas(self, samples: Ints) -> Atlas | None:
+        """The atlas of these samples, which are of one condition."""
+        atlas = self.atlases[self.sheet.condition[samples[0]]]
+        return atlas if atlas.reporters else None
 
     def weights(self, given: Source | None, relative: bool) -> Floats:
         """Samples × cells. Lifetimes count for relative units, and stage windows for all."""
@@ -91,51 +104,92 @@ class SortPlan:
 
     def filled(self, samples: Ints) -> Floats | None:
         """For each cell, the share of these samples' reporters in which it was not traced."""
-        if self.atlas is None:
+        atlas = self.atlas(samples)
+        if atlas is None or (atlas.is_built_in and not self.atlas_gates):
             return None
         used = {name for sample in samples for name in self.sheet.gates[sample].reporters}
         if not self.atlas_gates:  # the rows of a sort matrix are often named after their gates
             used = {word.rstrip("+-") for name in used for word in name.split()}
-        columns = [at for at, name in enumerate(self.atlas.reporters) if name in used]
-        return 1 - self.atlas.traced[:, columns].mean(axis=1) if columns else None
+        columns = [at for at, name in enumerate(atlas.reporters) if name in used]
+        return 1 - atlas.traced[:, columns].mean(axis=1) if columns else None
 
 
 def read_plan(source_of: SourceOf, threshold: float) -> SortPlan:
-    matrix, samples, imaged = map(source_of, ("sort_matrix", "samples", "atlas"))
+    matrix, samples = source_of("sort_matrix"), source_of("samples")
+    if matrix is None and samples is None:
+        raise InputError(
+            "Say which cells each sample holds: give --samples, a table with the columns sample "
+            "and gate (such as elt-2+, E- or all), or else --sort-matrix."
+        )
     if matrix is None:
-        if samples is None or imaged is None:
-            raise InputError(
-                "Say which cells each sample holds: give --sort-matrix, or --samples and --atlas."
-            )
-        atlas = read_atlas(imaged, source_of("lineage"))
-        sheet = read_sheet(samples, atlas.reporters)
-        return gated_plan(sheet, atlas, atlas.thresholds(threshold, source_of("thresholds")))
-    sort = read_sort_matrix(matrix, source_of("lineage"))
-    if samples is None:
-        sheet = Sheet.plain(matrix, {name: Gate.of(name) for name in sort.fractions})
-        membership = sort.membership
+        atlas = atlas_for_gates(source_of("atlas"), source_of("lineage"))
+        gating = Gating(atlas, source_of, threshold)
     else:
-        sheet = read_sheet(samples, sort.fractions, rows=True)
-        membership = np.array(
-            [g.membership(sort.membership.T, sort.fractions) for g in sheet.gates]
-        )
-    gates = tuple(
-        gate.terms[0][0] if len(gate.terms) == 1 and gate.terms[0][1] else str(gate)
-        for gate in sheet.gates
-    )
-    cells = sort.anatomy.cells
-    known = atlas_of(read_intensities(imaged), sort.tree, cells) if imaged else None
-    return SortPlan(sheet, gates, sort.anatomy, sort.tree, membership, known, False)
+        sort = read_sort_matrix(matrix, source_of("lineage"))
+        atlas = atlas_for_cells(source_of("atlas"), sort.tree, sort.anatomy.cells)
+        gating = Gating(atlas, source_of, threshold, sort)
+        if samples is None:
+            gates = {name: Gate.of(name) for name in sort.fractions}
+            return gating.plan(Sheet.plain(matrix, gates))
+    assert samples is not None
+    return gating.plan(read_sheet(samples, gating.markers))
 
 
-def gated_plan(sheet: Sheet, atlas: Atlas, thresholds: Floats) -> SortPlan:
-    on = on_off(atlas.intensity, thresholds)
-    used = {name for gate in sheet.gates for name in gate.reporters}
-    if dark := sorted(used.intersection(atlas.unlit(thresholds))):
-        raise atlas.source.error(
-            f"no cell comes near the threshold for {listed(dark)}. Set --threshold to suit the "
-            "atlas's scale, or give these reporters their own with --thresholds."
+class Gating:
+    """Each condition's atlas, and the cells that its gates pass: by it, or by a sort matrix."""
+
+    def __init__(
+        self, atlas: Atlas, source_of: SourceOf, threshold: float, sort: SortMatrix | None = None
+    ) -> None:
+        self._usual, self._source_of, self._sort = atlas, source_of, sort
+        self._threshold = threshold
+        self._atlases: dict[str, Atlas] = {}
+        self._markers: dict[str, Markers] = {}
+
+    def markers(self, condition: str = "", own: Source | None = None) -> Markers:
+        if condition not in self._markers:
+            atlas = self._usual
+            if own is not None:
+                atlas = atlas_for_cells(own, atlas.tree, atlas.cells)
+            self._atlases[condition] = with_reporter_cells(
+                atlas, self._source_of("reporter_cells"), self._threshold, condition
+            )
+            self._markers[condition] = self._markers_of(self._atlases[condition])
+        return self._markers[condition]
+
+    def _markers_of(self, atlas: Atlas) -> Markers:
+        regions = Regions(atlas.anatomy)
+        if sort := self._sort:
+            stated = [name in atlas.stated for name in atlas.reporters]
+            on = np.hstack([sort.membership.T, atlas.intensity[:, stated] > 0])
+            names = (*sort.fractions, *compress(atlas.reporters, stated))
+            return Markers(regions, names, on, "the sort matrix", signless=True)
+        on = atlas.on(atlas.thresholds(self._threshold, self._source_of("thresholds")))
+        holder = "the built-in atlas (see `decon reporters`)" if atlas.is_built_in else "the atlas"
+        return Markers(regions, atlas.reporters, on, holder)
+
+    def plan(self, sheet: Sheet) -> SortPlan:
+        pairs = zip(sheet.condition, sheet.gates, strict=True)
+        membership = np.array([self.markers(name).membership(gate) for name, gate in pairs])
+        if self._sort is None:
+            self._refuse_unlit(sheet)
+        gates = tuple(
+            gate.terms[0][0]
+            if self._sort and len(gate.terms) == 1 and gate.terms[0][1]
+            else str(gate)
+            for gate in sheet.gates
         )
-    membership = np.array([gate.membership(on, atlas.reporters) for gate in sheet.gates])
-    anatomy, gates = Anatomy.of(atlas.cells, atlas.tree), tuple(map(str, sheet.gates))
-    return SortPlan(sheet, gates, anatomy, atlas.tree, membership, atlas, True)
+        usual, from_atlas = self._usual, self._sort is None
+        return SortPlan(
+            sheet, gates, usual.anatomy, usual.tree, membership, self._atlases, from_atlas
+        )
+
+    def _refuse_unlit(self, sheet: Sheet) -> None:
+        for condition, atlas in self._atlases.items():
+            gates = (g for g, c in zip(sheet.gates, sheet.condition, strict=True) if c == condition)
+            used = {name for gate in gates for name in gate.reporters}
+            if dark := sorted(used.intersection(self._markers[condition].unlit)):
+                raise atlas.source.error(
+                    f"no cell comes near the threshold for {listed(dark)}. Set --threshold to suit "
+                    "the atlas's scale, or give these reporters their own with --thresholds."
+                )

@@ -1,6 +1,7 @@
 """The sample sheet."""
 
-from collections.abc import Collection, Mapping
+import os
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,13 +10,15 @@ from decon_core.arrays import Floats, Ints
 from decon_core.errors import InputError, listed, suggestion
 from decon_core.measurement.gates import Gate
 from decon_storage import limits
+from decon_storage.files import is_url
+from decon_storage.inputs.markers import Markers
 from decon_storage.inputs.names import folded, positions, repeated
 from decon_storage.inputs.sources import Source
 from decon_storage.inputs.tables import Table, read_table
 
 _SAMPLE = ("sample", "samples", "sample_name", "sample_id")
 _GATE = ("gate", "gates")
-_OPTIONAL = ("purity", "share", "batch", "condition", "stage_from", "stage_to")
+_OPTIONAL = ("purity", "share", "batch", "condition", "stage_from", "stage_to", "atlas")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +53,8 @@ class Sheet:
         )
 
 
-def read_sheet(source: Source, reporters: tuple[str, ...], rows: bool = False) -> Sheet:
-    """Gates name `reporters`. If those are the `rows` of a sort matrix, signs are optional."""
+def read_sheet(source: Source, markers_of: Callable[[str, Source | None], Markers]) -> Sheet:
+    """`markers_of` a condition, and of its own atlas if it has one, are what its gates may name."""
     table = read_table(source, _SAMPLE + _GATE)
     limits.SAMPLES.check(len(table), source.label)
     gate = table.require(*_GATE)
@@ -73,7 +76,8 @@ def read_sheet(source: Source, reporters: tuple[str, ...], rows: bool = False) -
         notes.append(f"{source.label}: the spellings of {listed(alike)} are separate conditions.")
     batches = [folded(name) for name in table.optional_text("batch")]
     batch = positions(batches, sorted(set(batches) - {""}))
-    gates = _gates(table, gate, reporters, rows)
+    markers = {name: markers_of(name, own) for name, own in _atlases(table, condition).items()}
+    gates = _gates(table, gate, [markers[name] for name in condition])
     return Sheet(
         source,
         tuple(table.names(sample)),
@@ -91,28 +95,32 @@ def _absent(table: Table) -> Collection[str]:
     return [name for name in _OPTIONAL if table.find(name) is None]
 
 
-def _gates(table: Table, column: int, reporters: tuple[str, ...], rows: bool) -> tuple[Gate, ...]:
+def _atlases(table: Table, conditions: list[str]) -> dict[str, Source | None]:
+    """Each condition's own atlas, which one of its rows is enough to name."""
+    named = dict.fromkeys(conditions, "")
+    for row, path in enumerate(table.optional_text("atlas")):
+        if path and named[conditions[row]] not in ("", path):
+            fault = "is a second atlas for one condition. Give each condition one."
+            raise table.error_at(row, table.require("atlas"), fault)
+        named[conditions[row]] = path or named[conditions[row]]
+    sheet = table.source
+    folder = os.path.dirname(sheet.given) if isinstance(sheet.given, str) else ""
+    atlases: dict[str, Source | None] = dict.fromkeys(named)
+    for name, path in named.items():
+        if path:
+            beside = path if is_url(path) or path.startswith("~") else os.path.join(folder, path)
+            atlases[name] = Source(beside, "atlas", sheet.hashes)
+    return atlases
+
+
+def _gates(table: Table, column: int, markers: list[Markers]) -> tuple[Gate, ...]:
     gates = []
     for row, text in enumerate(table.text(column)):
         try:
-            gates.append(gate_among(text, reporters, rows))
+            gates.append(markers[row].gate(text))
         except InputError as error:
             raise table.error_at(row, column, str(error)) from None
     return tuple(gates)
-
-
-def gate_among(text: str, reporters: tuple[str, ...], rows: bool = False) -> Gate:
-    """A gate, with its reporters spelt as they are known. Errors go on from the gate's text."""
-    whole_row = rows and positions([text], reporters)[0] >= 0
-    gate = Gate.of(text) if whole_row else Gate.parse(text)
-    terms = set()
-    for name, positive in gate.terms:
-        if (found := positions([name], reporters)[0]) < 0:
-            fault = f"names {name!r}, which the {'sort matrix' if rows else 'atlas'} lacks."
-            cure = suggestion(name, reporters) or " Add it there, or correct the gate."
-            raise InputError(fault + cure)
-        terms.add((reporters[found], positive))
-    return Gate(tuple(sorted(terms)))
 
 
 def _proportions(table: Table, heading: str) -> Floats:
