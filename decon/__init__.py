@@ -19,6 +19,7 @@ COMMANDS = {
     "verify": "Check every stored chunk and record.",
     "remove": "Remove a run, and whatever no other run needs.",
     "serve": "Watch the inputs on a schedule, and run again when they change.",
+    "reporters": "List the built-in reporters, or draw one on the lineage tree.",
     "sort_matrix": "Build a sort matrix from an atlas or from imaging files.",
     "design": "Choose the fractions to sort.",
     "resolution": "Write the resolution matrix of a design.",

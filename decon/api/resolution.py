@@ -11,8 +11,8 @@ from decon_core.errors import InputError, suggestion
 from decon_flows.evaluate.design_inputs import options_and_sources, read_expression
 from decon_storage.exports.outputs import Outputs
 from decon_storage.exports.simulated import MATRIX_FORMATS, write_matrix
-from decon_storage.inputs.names import positions
 from decon_storage.inputs.sort_matrices import read_sort_matrix
+from decon_storage.inputs.worm.genes import gene_positions
 from decon_storage.limits import Limit
 
 _CELLS = Limit(8_000, "cells in a resolution matrix", "Give one sublineage, or merge cells.")
@@ -43,7 +43,7 @@ def resolution(sort_matrix: Table, **options: Any) -> DataFrame:
     _CELLS.check(len(cells), sort.source.label)
     if chosen.gene is not None and (source := source_of("expression")):
         table = read_expression(source, sort.anatomy)
-        if (row := positions([chosen.gene], table.rows)[0]) < 0:
+        if (row := gene_positions([chosen.gene], table.rows)[0]) < 0:
             hint = suggestion(chosen.gene, table.rows) or " Check its spelling."
             raise source.error(f"there is no gene {chosen.gene!r}.{hint}")
         levels = table.values[row]

@@ -1,4 +1,4 @@
-"""The options of design, resolution and simulate. Light to import."""
+"""The options of reporters, design, resolution and simulate. Light to import."""
 
 from typing import Annotated, Literal
 
@@ -7,6 +7,14 @@ from pydantic import Field
 from decon_core.settings import Options
 from decon_flows.options import SEVERAL, AtlasOptions
 from decon_storage.inputs.options import ANY_CASE, TABLE, Table
+
+
+class AtlasViewOptions(Options):
+    out: str | None = None
+    """File for the list (.csv, .tsv, .xlsx) or for one reporter's figure (.png, .svg, .pdf)."""
+
+    lineage: str | None = None
+    """Draw only this cell and its descendants."""
 
 
 class DesignOptions(AtlasOptions):

@@ -82,8 +82,8 @@ def tree_figure(scene: Scene, level: str, by_time: bool, with_sd: bool) -> Figur
         last = axes(_LEFT, down + _HEADING, across, _TREE)
         last.set_title(literal(panel.title), fontweight="bold", y=1.0)
         _draw_branches(last, layout, panel.level, scale, pitch)
-        _label_nodes(last, tree, layout, pitch)
-        _frame(last, tree, layout, by_time)
+        label_nodes(last, tree, layout, pitch)
+        frame_tree(last, tree, layout, by_time)
         if panel.has_intervals:
             last = axes(_LEFT, down + _HEADING + _TREE + _GAP, across, _BAND)
             draw_band(last, panel.level[leaves], pitch)
@@ -106,7 +106,7 @@ def _panels(scene: Scene, level: str, with_sd: bool) -> list[_Panel]:
     return panels
 
 
-def _segments(x0: Floats, y0: Floats, x1: Floats, y1: Floats) -> Floats:
+def line_segments(x0: Floats, y0: Floats, x1: Floats, y1: Floats) -> Floats:
     return np.stack([x0, y0, x1, y1], axis=1).reshape(-1, 2, 2)
 
 
@@ -118,8 +118,8 @@ def _draw_branches(
     axes: Axes, layout: TreeLayout, level: Level, scale: ScalarMappable, pitch: float
 ) -> None:
     known, divides = ~np.isnan(level.mean), layout.right > layout.left
-    lives = _segments(layout.x, layout.top, layout.x, layout.bottom)
-    divisions = _segments(layout.left, layout.bottom, layout.right, layout.bottom)
+    lives = line_segments(layout.x, layout.top, layout.x, layout.bottom)
+    divisions = line_segments(layout.left, layout.bottom, layout.right, layout.bottom)
     thick = np.minimum(0.85 * pitch * np.sqrt(layout.leaves), np.clip(2.4 * pitch, 2, _THICKEST))
     widths = np.where(_is_doubtful(level), np.maximum(thick / 3, _THINNEST), thick)
     colours = scale.to_rgba(np.fmax(level.mean, scale.get_clim()[0]))
@@ -131,7 +131,7 @@ def _draw_branches(
         axes.add_collection(LineCollection(list(segments), capstyle="butt", **style))
 
 
-def _label_nodes(axes: Axes, tree: Tree, layout: TreeLayout, pitch: float) -> None:
+def label_nodes(axes: Axes, tree: Tree, layout: TreeLayout, pitch: float) -> None:
     """Name the founders, and any other cell that has room above its branch."""
     text = np.array([len(name) for name in tree.names]) * _CHARACTER * _LABEL
     offset = (layout.x - layout.x[np.maximum(tree.parent, 0)]) * pitch  # from the mother's branch
@@ -155,7 +155,7 @@ def _label_nodes(axes: Axes, tree: Tree, layout: TreeLayout, pitch: float) -> No
     axes.plot(*dead, "x", color=INK, markersize=size, markeredgewidth=size / 5)
 
 
-def _frame(axes: Axes, tree: Tree, layout: TreeLayout, by_time: bool) -> None:
+def frame_tree(axes: Axes, tree: Tree, layout: TreeLayout, by_time: bool) -> None:
     first, last = layout.top.min(), layout.bottom.max()
     axes.set(xlim=(-1, layout.leaves[0]), ylim=(last, first - 0.05 * (last - first)), xticks=[])
     axes.set_ylabel("Time (min)" if by_time else f"Divisions after {literal(tree.names[0])}")

@@ -31,7 +31,7 @@ def problem_key(inputs: ExperimentInputs, samples: Ints, options: InputOptions) 
         [None if values is None else values.astype(np.float32) for values in computed],
         data.rows,
         data.values[:, samples],
-        fields_of(plan, "sheet", "gates", "membership", "atlas"),
+        fields_of(plan, "sheet", "gates", "membership", "atlases"),
         fields_of(inputs, "plan", "weights", "data"),
         options.model_dump(include=InputOptions.model_fields.keys() - set(PATH_OPTIONS)),
     )

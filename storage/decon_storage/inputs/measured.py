@@ -11,6 +11,7 @@ from decon_core.errors import suggestion
 from decon_storage.inputs.matrices import read_matrix
 from decon_storage.inputs.names import positions
 from decon_storage.inputs.sources import Source
+from decon_storage.inputs.worm.genes import gene_positions
 
 
 def read_measured(
@@ -26,7 +27,7 @@ def read_measured(
     found = positions(cells, places)
     if (found < 0).all():
         raise source.error(f"no row or column is named as this run's cells are, like {cells[0]!r}.")
-    row = max(positions([name], genes)[0] for name in names)
+    row = max(gene_positions([name], genes)[0] for name in names)
     if row < 0:
         hint = suggestion(names[-1], genes) or " Add it, or leave out --measured."
         raise source.error(f"there is no gene {names[-1]!r}.{hint}")

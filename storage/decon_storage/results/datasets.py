@@ -8,6 +8,8 @@ import xarray as xr
 from decon_core.analysis.resolution import Groups
 from decon_core.arrays import Arrays
 from decon_core.methods.solver import VARIABLES
+from decon_storage.inputs.worm.genes import worm_gene
+from decon_storage.results.gene_index import gene_index
 from decon_storage.results.held import with_origin
 from decon_storage.store.estimate import Estimate
 from decon_storage.store.folder import DamagedError
@@ -53,8 +55,10 @@ def stacked(estimates: Mapping[str, xr.Dataset], gene_names: Mapping[str, str]) 
     for dataset in datasets:
         for own in [name for name in dataset.data_vars if name not in result]:
             result[own] = dataset[own].variable
-    if gene_names:
-        names = [gene_names.get(gene, gene) for gene in result["gene"].values]
+    genes = result["gene"].values.tolist()
+    if gene_names or any(map(worm_gene, genes)):
+        names = [gene_names.get(gene, gene) for gene in genes]
+        result.coords["gene"] = gene_index(genes, names)
         result.coords["gene_name"] = labels("gene", names)
     return result
 

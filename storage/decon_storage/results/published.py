@@ -15,6 +15,7 @@ from decon_core.lineage.spelling import Names
 from decon_core.methods import METHODS
 from decon_core.methods.base import Status
 from decon_core.problem import Problem
+from decon_storage.inputs.worm.genes import other_names
 from decon_storage.store.estimate import Estimate
 from decon_storage.store.folder import DamagedError
 from decon_storage.store.problems import StoredProblem
@@ -98,7 +99,7 @@ class Result:
 
     @cached_property
     def gene_index(self) -> Names:
-        return Names("gene", self.genes, self.gene_names)
+        return Names("gene", self.genes, self.gene_names, *other_names(self.genes))
 
     @cached_property
     def status(self) -> Ints:
