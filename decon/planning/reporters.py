@@ -16,7 +16,7 @@ from decon_storage.inputs.worm.reporters import worm_calls
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOSTLY = 0.75  # of a lineage's or tissue's terminal cells
+_MOSTLY = 0.6  # of a lineage's or tissue's terminal cells
 _SHOWN = 4
 
 

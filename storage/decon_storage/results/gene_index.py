@@ -33,7 +33,7 @@ def gene_index(genes: Sequence[str], names: Sequence[str]) -> pd.Index:
             return super().get_loc(key if key in self else label(key))
 
         def get_indexer(self, target: Any, *arguments: Any, **options: Any) -> Any:
-            if not isinstance(target, pd.Index):  # pandas' own joins compare labels as they are
+            if "tolerance" in options:  # as xarray selects; pandas' joins take labels literally
                 target = [key if key in self else label(key) for key in target]
             return super().get_indexer(target, *arguments, **options)
 

@@ -130,6 +130,8 @@ def test_the_default_criterion_needs_no_tree(atlas):
         ({"out": "old.tsv", "extend": "./old.tsv"}, "one of the inputs"),
     ],
 )
-def test_bad_options_are_named(atlas, options, message):
+def test_bad_options_are_named(atlas, options, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "old.tsv").touch()
     with pytest.raises(decon.InputError, match=message):
         decon.design(atlas, **{"fractions": 3, **options})

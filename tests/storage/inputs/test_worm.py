@@ -143,8 +143,12 @@ def test_counts_and_a_reporters_name_find_the_gut_genes(worm_table, tmp_path, ma
     sheet = pd.DataFrame({"sample": counts.columns})
     sheet["gate"] = [gates[name.split("_")[1]] for name in counts]
     known = counts.index.isin([worm_gene(name).id for name in GUT_GENES])
-    some = counts[known | (np.arange(len(counts)) % 10 == 0)]
-    ranked = decon.top(decon.deconvolve(some, samples=sheet, units="counts"), lineage="E")
+    some = counts[known | (np.arange(len(counts)) % 25 == 0)]
+    some.to_csv(tmp_path / "counts.csv")
+    sheet.to_csv(tmp_path / "sheet.csv", index=False)
+    decon.run(tmp_path / "counts.csv", samples=tmp_path / "sheet.csv", units="counts", out=tmp_path)
+    ranked = decon.top(tmp_path, lineage="E")
+    assert decon.top(tmp_path, gene="C33D3.1").attrs["question"].startswith("Where elt-2 is")
     assert set(GUT_GENES[:3]) <= set(ranked.gene_name[: len(ranked) // 20])
 
 
