@@ -46,7 +46,7 @@ def _lit_lineages(on: Floats) -> str:
     mostly = lit >= _MOSTLY * size
     whole = mostly & ~np.isin(np.arange(len(tree)), tree.parent[~mostly])
     found: list[int] = []
-    for node in np.flatnonzero(whole):
+    for node in np.flatnonzero(whole).tolist():
         if not found or node >= tree.stop[found[-1]]:
             found.append(node)
     return _first([tree.names[node] for node in sorted(found, key=lambda node: -size[node])])

@@ -133,7 +133,7 @@ def test_a_dataset_selects_genes_by_any_name_and_still_aligns():
     with pytest.raises(KeyError):
         result.sel(gene="ges-1")
     other = xr.DataArray([10.0, 20.0], {"gene": [ids[1], "elt-2"]})
-    assert (result.observed + other).values.tolist() == [[[12.0]]]
+    assert (result.observed + other).values.tolist() == [[12.0]]
 
 
 @pytest.mark.parametrize("marker", ["elt-2", "intestine"])
