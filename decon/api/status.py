@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from decon.api.arguments import Location
 from decon_storage.store.estimate import Estimate, status_counts
-from decon_storage.store.folder import Document, Store
+from decon_storage.store.folder import Document, Store, is_intact
 from decon_storage.store.runs import Run, all_runs, find_run, latest_run
 
 _RECENT_CHUNKS = 50
@@ -16,7 +16,7 @@ class RunState:
     number: int
     kind: str
     planned: str
-    state: str  # published, partly published or unfinished
+    state: str  # published, partly published, unfinished or damaged
     is_latest: bool
     methods: tuple[str, ...]
 
@@ -45,15 +45,18 @@ def status(out: Location, run: int | str | None = None) -> FolderStatus:
     if not runs:
         return FolderStatus([], None, [])
     chosen = runs[-1] if run is None else find_run(store, run)
+    contents = chosen.plan["estimates"] if chosen.has_plan else {}
     progress = [
         _progress(condition, method, Estimate(store, key))
-        for condition, keys in chosen.plan["estimates"].items()
+        for condition, keys in contents.items()
         for method, key in keys.items()
     ]
     return FolderStatus([_state(each, each == latest) for each in runs], chosen.number, progress)
 
 
 def _state(run: Run, is_latest: bool) -> RunState:
+    if not (run.has_plan and is_intact(lambda: run.manifest)):
+        return RunState(run.number, "", "", "damaged", is_latest, ())
     state = "unfinished"
     if run.manifest_keys:
         state = "published" if run.is_complete else "partly published"

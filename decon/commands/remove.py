@@ -13,5 +13,7 @@ def command(out: str, /, *, run: int) -> None:
     run
         The run's number, as decon status lists it.
     """
-    decon.remove(out, run=run)
+    damaged = decon.remove(out, run=run)
     print(f"Removed run {run}.")
+    for number in damaged:
+        print(f"Run {number} is damaged and may need its files. Remove it too to free the space.")

@@ -18,6 +18,6 @@ def command(out: str, /) -> None:
     if damaged:
         raise RunError(
             f"Damaged or missing files: {len(damaged)}. Repeat the command that wrote them to "
-            "recompute just those."
+            "recompute just those, or drop their run with decon remove."
         )
-    print("Every chunk and record is sound.")
+    print("Every chunk and record is intact.")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import fsspec
+from fsspec.registry import known_implementations
 
 from decon_core.errors import InputError
 
@@ -68,7 +69,7 @@ def reading(location: str) -> Iterator[None]:
     except FileNotFoundError:
         raise InputError(f"{shown(location)}: no such file. Check the path.") from None
     except ImportError:
-        raise missing_extra("s3", f"Reading {shown(location)}") from None
+        raise missing_backend(location) from None
     except InputError:
         raise
     except Exception as error:  # each fsspec backend has error classes of its own
@@ -82,6 +83,19 @@ def missing_extra(extra: str, purpose: str) -> InputError:
     return InputError(
         f"{purpose} needs the {extra} extra. In the project's folder, run: "
         f'pip install ".[{extra}]"'
+    )
+
+
+def missing_backend(location: str) -> InputError:
+    """What to install for a URL whose file system cannot be imported."""
+    protocol = urlsplit(location).scheme
+    if protocol in ("s3", "s3a"):
+        return missing_extra("s3", shown(location))
+    known = known_implementations.get(protocol, {})
+    package = known.get("class", protocol).partition(".")[0]
+    cure = known.get("err", "") if package == "fsspec" else f"Run: pip install {package}"
+    return InputError(
+        f"{shown(location)} needs a package for {protocol}:// that is missing. {cure}"
     )
 
 

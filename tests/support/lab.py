@@ -13,6 +13,8 @@ import psutil
 import decon
 from decon_core.lineage.sulston import sulston_tree
 
+STORED_PRECISION = 2.0**-21
+
 
 @dataclass
 class Lab:
@@ -80,15 +82,18 @@ def _toml(value):
 
 
 def assert_same_result(result, expected):
-    """Within 1e-8 standard deviations, the most that chunking may change."""
+    """Within 1e-8 standard deviations, which chunking may change, and the store's rounding."""
     np.testing.assert_array_equal(result.gene, expected.gene)
     np.testing.assert_array_equal(result.status, expected.status)
     for level in ("cell", "lineage", "tissue"):
         mean, variance = f"{level}_mean", f"{level}_variance"
         allowed = 1e-8 * np.sqrt(expected[variance].fillna(0)) + 1e-10 * expected.cell_mean.max()
+        allowed += STORED_PRECISION * expected[mean]
         assert (abs(result[mean].values - expected[mean].values) <= allowed.values).all()
         floor = 1e-9 * float(expected.cell_variance.fillna(0).max())
-        np.testing.assert_allclose(result[variance], expected[variance], rtol=1e-7, atol=floor)
+        np.testing.assert_allclose(
+            result[variance], expected[variance], rtol=1e-7 + STORED_PRECISION, atol=floor
+        )
 
 
 def command(*arguments, **keywords):

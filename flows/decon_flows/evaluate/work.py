@@ -11,19 +11,21 @@ from decon_flows.evaluate.results import Results, gather
 from decon_flows.execution.backlog import Backlog, Stage, compute_missing
 from decon_flows.execution.jobs import Job, Outcome
 from decon_flows.execution.monitor import Monitor
-from decon_storage.store.folder import Store
+from decon_storage.exports.outputs import Outputs
 from decon_storage.store.study import StoredStudy
+from decon_storage.store.writers import writing
 
 # Up to this many genes, the work is done before worker processes could start.
 _FEW_GENES = 500
 
 
 def execute(study: Study, options: EvaluateOptions, monitor: Monitor) -> Results:
-    store = Store.create(options.out)
-    stored = monitor.stage("plan", partial(StoredStudy.create, store, study.data))
+    store = Outputs(options).store(options.out)
     # The longest first, so that no worker is left alone with one at the end.
     trials = sorted(study.trials, key=lambda trial: -len(trial.part) * trial.case.fractions)
-    compute_missing([Stage([_backlog(stored, trial) for trial in trials])], options, monitor)
+    with writing(store):
+        stored = monitor.stage("plan", partial(StoredStudy.create, store, study.data))
+        compute_missing([Stage([_backlog(stored, trial) for trial in trials])], options, monitor)
     return monitor.stage("aggregate", partial(gather, study, stored))
 
 

@@ -121,7 +121,7 @@ def advance_chains(
         ]
         return Outcome(done, jobs)
     finished, spent = work.noted()
-    if finished != set(work.rows):
+    if not finished.issuperset(work.rows):
         return Outcome(done)
     # The other genes come from their checkpoints, or are sampled again if those were lost.
     if work.solve(work.rows) < len(work.rows):

@@ -14,6 +14,7 @@ from decon_flows.options import RunOptions
 from decon_storage.exports.outputs import Outputs
 from decon_storage.store.estimate import Estimate
 from decon_storage.store.runs import Run
+from decon_storage.store.writers import writing
 
 # Up to this many genes × cells, a fast method is done before worker processes could start.
 _FEW_VALUES = 1_000_000
@@ -29,7 +30,20 @@ def execute(
     """Compute what is missing and publish it. Only resumable methods can be superseded."""
     assert options.out is not None
     store = Outputs(options).store(options.out)
-    run = monitor.stage("plan", partial(plan, request, store, options.chunk_size))
+    with writing(store) as lease:
+        run = monitor.stage("plan", partial(plan, request, store, options.chunk_size))
+        lease.hold(run.number)
+        compute_missing(_stages(request, run, monitor, published, superseded), options, monitor)
+    return run
+
+
+def _stages(
+    request: Request,
+    run: Run,
+    monitor: Monitor,
+    published: Callable[[Run], None],
+    superseded: Callable[[], bool],
+) -> list[Stage]:
     cells = max(len(problem.design.anatomy) for problem in request.experiment.problems.values())
     slow = [name for name, method in request.methods.items() if issubclass(method, Resumable)]
     fast = [name for name in request.methods if name not in slow]
@@ -50,5 +64,4 @@ def execute(
     if slow:
         backlogs = [chunk_backlog(each, advance_chains, 0, monitor) for each in estimates(slow)]
         stages.append(Stage(backlogs, partial(publish, fast + slow), superseded))
-    compute_missing(stages, options, monitor)
-    return run
+    return stages

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from decon_storage.exports.markdown import markdown_table, markdown_text
 from decon_storage.results.changes import largest_changes
+from decon_storage.store.folder import DamagedError
 from decon_storage.store.runs import Run, all_runs
 
 
@@ -11,7 +12,7 @@ def run_markdown(run: Run) -> str:
     """The quality check, and the genes that changed most since the run before."""
     lines = [f"# Run {run.number}", f"In {markdown_text(run.store.location)}"]
     earlier = (other for other in reversed(all_runs(run.store)) if other.number < run.number)
-    previous = next((other for other in earlier if other.manifest_keys), None)
+    previous = next((other for other in earlier if other.manifest_keys and other.has_plan), None)
     for condition, quality in run.summary["quality"].items():
         suffix = f": {markdown_text(condition)}" if condition else ""
         lines.append(f"## Quality check{suffix}")
@@ -25,7 +26,10 @@ def run_markdown(run: Run) -> str:
         )
         if previous and condition in previous.plan["estimates"]:
             lines.append(f"## Genes that changed most since run {previous.number}{suffix}")
-            lines += _changes(previous, run, condition)
+            try:
+                lines += _changes(previous, run, condition)
+            except DamagedError:
+                lines.append(f"Run {previous.number} is damaged, so it cannot be compared.")
     return "\n\n".join(lines)
 
 

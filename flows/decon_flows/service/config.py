@@ -6,12 +6,10 @@ import tomllib
 from collections.abc import Mapping
 from typing import Any
 
-import fsspec
-
 from decon_core.errors import InputError
 from decon_flows.execution.clusters import check_cluster
 from decon_flows.options import ServiceOptions, validated
-from decon_storage.files import is_url, reading, shown
+from decon_storage.files import is_url, located, reading, shown
 from decon_storage.inputs.options import PATH_OPTIONS
 from decon_storage.store.folder import Store
 
@@ -33,8 +31,10 @@ def load_options(
 
 def _read(config: str) -> dict[str, Any]:
     source = f"{shown(config)}: "
-    with reading(config), fsspec.open(config, "rt", encoding="utf-8-sig", expand=False) as file:
-        text = file.read(_MOST_BYTES + 1)
+    with reading(config):
+        filesystem, path = located(config)
+        with filesystem.open(path, "rt", encoding="utf-8-sig") as file:
+            text = file.read(_MOST_BYTES + 1)
     if len(text) > _MOST_BYTES:
         raise InputError(f"{source}over 1 MB is too large for a configuration. Check the path.")
     try:

@@ -68,7 +68,7 @@ def _settled(options: ServiceOptions) -> Request | None:
 
 
 class NewInput:
-    """Whether the inputs now make another sound run. Cheap enough to ask at any moment."""
+    """Whether the inputs now make another valid run. Cheap enough to ask at any moment."""
 
     def __init__(self, config: str, options: ServiceOptions, request: Request) -> None:
         self.config, self.key = config, request.key

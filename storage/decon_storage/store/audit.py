@@ -1,9 +1,10 @@
 """Find everything that is damaged in a store."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from decon_storage.store.estimate import Estimate
-from decon_storage.store.folder import DamagedError, Store, is_sound
+from decon_storage.store.folder import DamagedError, Store, is_intact
 from decon_storage.store.problems import StoredProblem
 from decon_storage.store.runs import all_runs, latest_run
 
@@ -13,9 +14,9 @@ def damaged_keys(store: Store) -> list[str]:
     estimates: dict[Estimate, None] = {}
     runs = all_runs(store)
     for run in runs:
-        damaged += _unsound(store, [f"{run.folder}/plan.json", *run.manifest_keys])
-        if is_sound(lambda run: run.plan, run):
-            estimates |= dict.fromkeys(run.planned_estimates)
+        damaged += _damaged_among(store, [f"{run.folder}/plan.json", *run.manifest_keys])
+        with suppress(DamagedError):
+            estimates |= dict.fromkeys(run.known_estimates)
     latest = latest_run(store)
     if latest and not latest.manifest_keys:
         damaged.append(f"{latest.folder}/manifest")
@@ -32,7 +33,7 @@ def _damage_of(estimate: Estimate) -> Iterator[str]:
     keys = [f"{estimate.folder}/{name}" for name in store.names(estimate.folder)]
     if problem := estimate.attributes.get("problem"):
         keys += [estimate.learnt_key, *StoredProblem(store, problem).keys(estimate.plan["genes"])]
-    yield from _unsound(store, keys)
+    yield from _damaged_among(store, keys)
     if metadata := estimate.damaged_metadata():
         yield from metadata  # the chunks cannot be found without it
         return
@@ -40,10 +41,10 @@ def _damage_of(estimate: Estimate) -> Iterator[str]:
         yield from chunk_keys
 
 
-def _unsound(store: Store, keys: list[str]) -> list[str]:
+def _damaged_among(store: Store, keys: list[str]) -> list[str]:
     readers = {"json": store.read_document, "npz": store.read_arrays}
     return [
         key
         for key in keys
-        if (read := readers.get(key.rpartition(".")[2])) and not is_sound(read, key)
+        if (read := readers.get(key.rpartition(".")[2])) and not is_intact(read, key)
     ]

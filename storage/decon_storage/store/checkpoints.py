@@ -28,7 +28,7 @@ class Checkpoints:
         self._listed: dict[str, dict[int, set[int]]] = {}
 
     def read(self, gene: int) -> Iterator[Arrays]:
-        """A gene's sound checkpoints, the longest first. Damaged ones are deleted."""
+        """A gene's intact checkpoints, the longest first. Damaged ones are deleted."""
         for length in sorted(self._lengths(gene), reverse=True):
             try:
                 yield self._store.read_arrays(self._key(gene, length))

@@ -1,6 +1,7 @@
 """An estimate: one Zarr group, written a chunk of genes at a time, and its bookkeeping."""
 
 import hashlib
+import json
 import time
 import uuid
 from collections.abc import Iterator, Mapping
@@ -13,10 +14,12 @@ import zarr
 
 from decon_core.arrays import Arrays
 from decon_core.errors import RunError
+from decon_core.methods import METHODS, method_named
 from decon_core.methods.base import Status
-from decon_storage.store.folder import DamagedError, Document, Store, is_sound
+from decon_storage.store.consistency import contradictions, counts_by_status
+from decon_storage.store.folder import DamagedError, Document, Store, is_intact
 from decon_storage.store.layout import Layout
-from decon_storage.store.zarr_group import CheckedGroup, empty_group, writable_arrays
+from decon_storage.store.zarr_group import CheckedGroup, empty_group, rounded, writable_arrays
 
 
 @dataclass(frozen=True)
@@ -48,16 +51,21 @@ class Estimate:
     ) -> "Estimate":
         """Lay out the group. If it exists, its own chunk size and attributes stand."""
         estimate = cls(store, key)
-        genes = layout.sizes["gene"]
-        plan = store.claim_document(
-            f"{estimate.folder}/plan.json",
-            {
-                "genes": genes,
-                "chunk_size": min(chunk_size, genes),
-                "variables": list(layout.variables),
-                "attributes": attributes,
-            },
-        )
+        genes, stored = layout.sizes["gene"], estimate._stored_chunk_size()
+        plan = {
+            "genes": genes,
+            "chunk_size": stored or min(chunk_size, genes),
+            "variables": list(layout.variables),
+            "rounded": [name for name, variable in layout.variables.items() if variable.power],
+            "attributes": attributes,
+        }
+        claimed = store.claim_document(estimate._plan_key, plan)
+        if stored in (None, claimed["chunk_size"]):
+            plan = claimed
+        else:
+            store.write_document(estimate._plan_key, plan)
+        # NFS would remember for a minute that the folder was absent, and hide workers' records.
+        store.make_folder(estimate._records_folder)
         if estimate.damaged_metadata():
             files = empty_group(layout, plan["attributes"], plan["chunk_size"])
             for name, data in files.items():
@@ -66,9 +74,28 @@ class Estimate:
             store.write_document(f"{estimate.folder}/metadata.json", hashes)
         return estimate
 
+    def _stored_chunk_size(self) -> int | None:
+        """The group's own. Chunks whose size neither it nor the plan can tell are discarded."""
+        recorded = self.store.names(self._records_folder)  # first, in case a twin is starting
+        if not self.damaged_metadata():
+            status = json.loads(self.store.read(f"{self.group}/status/zarr.json"))
+            return int(status["chunk_grid"]["configuration"]["chunk_shape"][0])
+        if recorded and not is_intact(self.store.read_document, self._plan_key):
+            self.store.delete(self._records_folder)
+            self.store.delete(self.group)
+        return None
+
+    @property
+    def _plan_key(self) -> str:
+        return f"{self.folder}/plan.json"
+
+    @property
+    def _records_folder(self) -> str:
+        return f"{self.folder}/records"
+
     @cached_property
     def plan(self) -> Document:
-        return self.store.read_document(f"{self.folder}/plan.json")
+        return self.store.read_document(self._plan_key)
 
     @property
     def attributes(self) -> Document:
@@ -107,10 +134,13 @@ class Estimate:
     def write_chunk(self, chunk: int, arrays: Arrays, seconds: float) -> None:
         """Write a chunk of every variable, then its record. `seconds` were spent solving it."""
         for name in self.plan["variables"]:
-            self._writable[name][self.rows(chunk)] = arrays[name]
-        counts = np.bincount(arrays["status"], minlength=len(Status))
+            array, values = self._writable[name], arrays[name]
+            if array.chunks[0] != self.plan["chunk_size"]:  # tasks would overwrite each other
+                raise DamagedError(self.store.location, self._plan_key)
+            is_rounded = name in self.plan.get("rounded", ())
+            array[self.rows(chunk)] = rounded(values) if is_rounded else values
         record = {
-            "status": {status.name.lower(): int(counts[status]) for status in Status},
+            "status": counts_by_status(arrays["status"]),
             "seconds": seconds,
             "finished": time.time(),
         }
@@ -118,17 +148,17 @@ class Estimate:
 
     def record_key(self, chunk: int) -> str:
         rows = self.rows(chunk)
-        return f"{self.folder}/records/{rows.start}-{rows.stop}.json"
+        return f"{self._records_folder}/{rows.start}-{rows.stop}.json"
 
     def is_recorded(self, chunk: int) -> bool:
-        return is_sound(self.store.read_document, self.record_key(chunk))
+        return is_intact(self.store.read_document, self.record_key(chunk))
 
     def _listed_chunks(self) -> Iterator[int]:
-        names = set(self.store.names(f"{self.folder}/records"))
+        names = set(self.store.names(self._records_folder))
         return (c for c in self.chunks if self.record_key(c).rpartition("/")[2] in names)
 
     def records(self) -> dict[int, Document]:
-        """The sound completion records, by chunk."""
+        """The intact completion records, by chunk."""
         records = {}
         for chunk in self._listed_chunks():
             try:
@@ -170,17 +200,27 @@ class Estimate:
         ]
 
     def damaged_chunks(self) -> dict[int, list[str]]:
-        """For each chunk that was completed and no longer reads, the keys at fault."""
-        damage: dict[int, list[str]] = {}
-        for chunk in self.chunks if self.is_finished else self._listed_chunks():
-            if not self.is_recorded(chunk):
-                damage[chunk] = [self.record_key(chunk)]
-            for name in self.plan["variables"]:
-                try:
-                    self.read(name, self.rows(chunk))
-                except DamagedError as error:
-                    damage.setdefault(chunk, []).append(error.key)
-        return damage
+        """For each chunk that was completed and is no longer intact, the keys at fault."""
+        chunks = self.chunks if self.is_finished else self._listed_chunks()
+        return {chunk: keys for chunk in chunks if (keys := self._damage_of(chunk))}
+
+    def _damage_of(self, chunk: int) -> list[str]:
+        keys, arrays = [], {}
+        if not self.is_recorded(chunk):
+            keys.append(self.record_key(chunk))
+        for name in self.plan["variables"]:
+            try:
+                arrays[name] = self.read(name, self.rows(chunk))
+            except DamagedError as error:
+                keys.append(error.key)
+        if keys:
+            return keys
+        record, method = self.store.read_document(self.record_key(chunk)), self.attributes["method"]
+        has_variance = method in METHODS and method_named(method).has_variance
+        return [
+            "/".join([self.group, name, "c", str(chunk), *"0" * (arrays[name].ndim - 1)])
+            for name in contradictions(arrays, record, has_variance)
+        ]
 
     def reopen_damaged(self) -> list[str]:
         """Log the damaged chunks and withdraw their records, so that they are computed again."""

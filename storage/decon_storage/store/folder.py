@@ -4,9 +4,10 @@ import hashlib
 import io
 import json
 import os
+import time
 import uuid
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,11 +16,12 @@ import numpy as np
 
 from decon_core.arrays import Arrays
 from decon_core.errors import InputError, RunError
-from decon_storage.files import is_url, missing_extra, reading, shown
+from decon_storage.files import is_url, missing_backend, reading, shown
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MARKER = "decon.json"
 _DIGEST_BYTES = 32
+_LOCK_SECONDS = 10
 
 Document = dict[str, Any]
 Content = TypeVar("Content")
@@ -35,7 +37,8 @@ class DamagedError(RunError):
     def __str__(self) -> str:
         return (
             f"{self.location}/{self.key} is damaged or missing. Repeat the command that wrote "
-            "it to recompute just that part; `decon verify` lists all damage."
+            "it to recompute just that part, or drop its run with `decon remove`. `decon verify` "
+            "lists all damage."
         )
 
 
@@ -69,7 +72,7 @@ class Store:
         try:
             self._filesystem, self._root = fsspec.url_to_fs(self.location, use_listings_cache=False)
         except ImportError:
-            raise missing_extra("s3", location) from None
+            raise missing_backend(location) from None
         except ValueError as error:
             raise InputError(f"{location}: {error}. Give a folder or an s3:// URL.") from None
 
@@ -114,13 +117,17 @@ class Store:
         return bool(self._filesystem.exists(f"{self._root}/{key}"))
 
     def names(self, folder: str) -> list[str]:
-        """What a folder holds, sorted, less any file still being written."""
+        """What a folder holds, sorted, less files still being written and macOS's `._` files."""
         try:
             paths = self._filesystem.ls(f"{self._root}/{folder}", detail=False)
         except FileNotFoundError:
             return []
         names = (path.rstrip("/").rpartition("/")[2] for path in paths)
-        return sorted(name for name in names if not name.endswith(".partial"))
+        return sorted(n for n in names if not (n.startswith(".") or n.endswith(".partial")))
+
+    def make_folder(self, folder: str) -> None:
+        if self.is_local:
+            Path(self._root, folder).mkdir(parents=True, exist_ok=True)
 
     def delete(self, key: str) -> None:
         """Remove a file or a whole folder, if it is there."""
@@ -178,11 +185,11 @@ class Store:
         self.write(key, archive + hashlib.sha256(archive).digest(), replace=replace)
 
     def claim_document(self, key: str, document: Mapping[str, Any]) -> Document:
-        """The sound document at `key`, which is `document` unless another came first."""
+        """The intact document at `key`, which is `document` unless another came first."""
         return self._claim(key, self.read_document, self.write_document, lambda: document)
 
     def claim_arrays(self, key: str, make: Callable[[], Arrays]) -> Arrays:
-        """The sound arrays at `key`, made now unless they are there already."""
+        """The intact arrays at `key`, made now unless they are there already."""
         return self._claim(key, self.read_arrays, self.write_arrays, make)
 
     def _claim(
@@ -204,12 +211,40 @@ def _write_atomically(path: Path, data: bytes, replace: bool) -> None:
     partial = path.with_name(f"{path.name}.{uuid.uuid4().hex}.partial")
     try:
         partial.write_bytes(data)
-        (os.replace if replace else os.link)(partial, path)
+        (os.replace if replace else _place_first)(partial, path)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def is_sound(read: Callable[..., object], *arguments: object) -> bool:
+def _place_first(partial: Path, path: Path) -> None:
+    """Put a file in place, unless another is there."""
+    try:
+        os.link(partial, path)
+    except FileExistsError:
+        raise
+    except OSError:  # exFAT, SMB and synced folders have no hard links, so take turns
+        with _locked(path.with_name(f"{path.name}.lock.partial")):
+            if not path.exists():
+                os.replace(partial, path)
+
+
+@contextmanager
+def _locked(lock: Path) -> Iterator[None]:
+    """Making a folder is atomic everywhere. A lock that outlasts the wait is a killed writer's."""
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(FileExistsError):
+            lock.mkdir()
+            break
+        time.sleep(0.01)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            lock.rmdir()
+
+
+def is_intact(read: Callable[..., object], *arguments: object) -> bool:
     """Whether a read succeeds, rather than finding damage."""
     try:
         read(*arguments)

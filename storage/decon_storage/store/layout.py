@@ -24,8 +24,6 @@ class Layout:
     variables: Mapping[str, Variable]
     coordinates: Mapping[str, Coordinate]
     other_sizes: Mapping[str, int] = field(default_factory=dict)  # of dimensions with no labels
-    # Compressing costs a tenth of ep's time, so it is kept for results that are half NaN.
-    compressed: bool = False
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -68,4 +66,4 @@ def layout_of(problem: Problem, method: type[Method], settings: Mapping[str, Any
         OBSERVED: Variable(("sample",), "what was measured, in the units of the result")
     }
     sizes = sizes_of(method, settings, problem.design)
-    return Layout(variables, coordinates, sizes, compressed=not method.has_variance)
+    return Layout(variables, coordinates, sizes)

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 
 from decon_storage.files import exists, reading
-from decon_storage.store.folder import MARKER, Store, is_sound
+from decon_storage.store.folder import MARKER, Store, is_intact
 
 
 def foreign_keys(store: Store) -> list[str]:
@@ -37,7 +37,7 @@ def _is_our_marker(store: Store, used: bool) -> bool:
     """A damaged marker is repaired in a folder of results, unless it is some other JSON."""
     if os.path.isdir(store.url(MARKER)):
         return False
-    if is_sound(store.read_document, MARKER):
+    if is_intact(store.read_document, MARKER):
         return True
     with suppress(ValueError, TypeError):
         document = json.loads(store.read(MARKER))

@@ -1,5 +1,6 @@
 """Runs: numbered in the order planned, and published as manifests of finished estimates."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -7,10 +8,12 @@ from functools import cached_property
 
 from decon_core.errors import InputError, listed, suggestion
 from decon_storage.store.estimate import Estimate
-from decon_storage.store.folder import DamagedError, Document, Store, digest, is_sound
+from decon_storage.store.folder import DamagedError, Document, Store, digest, is_intact
 
 # Estimate keys by condition (blank if there are none), then by method.
 Contents = Mapping[str, Mapping[str, str]]
+
+_MANIFEST = re.compile(r"manifest-\d+\.json")
 
 
 def now() -> str:
@@ -31,6 +34,10 @@ class Run:
         """Where the service writes this run's report."""
         return f"reports/{self.number:06d}/index.html"
 
+    @property
+    def pointer_key(self) -> str:
+        return f"latest/{self.number:06d}"
+
     @cached_property
     def plan(self) -> Document:
         """`key`, `kind`, `planned` (a time), `estimates`, `summary` and `gene_names`."""
@@ -45,10 +52,21 @@ class Run:
         return [Estimate(self.store, key) for key in _keys(self.plan["estimates"])]
 
     @property
+    def has_plan(self) -> bool:
+        """Whether its plan is intact."""
+        return is_intact(lambda: self.plan)
+
+    @property
+    def known_estimates(self) -> list[Estimate]:
+        """Those planned or, if the plan is damaged, those published."""
+        document = None if self.has_plan else self.manifest
+        return [Estimate(self.store, key) for key in _keys((document or self.plan)["estimates"])]
+
+    @property
     def manifest_keys(self) -> list[str]:
         """A run gains a second manifest when its slow methods finish. The last is current."""
         names = self.store.names(self.folder)
-        return [f"{self.folder}/{name}" for name in names if name.startswith("manifest-")]
+        return [f"{self.folder}/{name}" for name in names if _MANIFEST.fullmatch(name)]
 
     @property
     def manifest(self) -> Document | None:
@@ -72,9 +90,9 @@ class Run:
         manifest = {"published": now(), "estimates": contents, "status": status}
         self.store.claim_document(f"{self.folder}/manifest-{len(methods):03d}.json", manifest)
         # The pointer is the highest name in a folder, so no race can move it backwards.
-        self.store.write(f"latest/{self.number:06d}", b"")
+        self.store.write(self.pointer_key, b"published\n")
         for older in _numbers(self.store, "latest")[:-2]:
-            self.store.delete(f"latest/{older:06d}")
+            self.store.delete(Run(self.store, older).pointer_key)
 
     def estimates(self, condition: str | None = None) -> dict[str, Estimate]:
         """One condition's published estimates, by method."""
@@ -115,8 +133,11 @@ def all_runs(store: Store) -> list[Run]:
 
 
 def latest_run(store: Store) -> Run | None:
-    numbers = _numbers(store, "latest")
-    return Run(store, max(numbers)) if numbers else None
+    """The last planned of the published runs, even in a copy that has lost its pointers."""
+    pointed = max(_numbers(store, "latest"), default=0)
+    later = (Run(store, number) for number in _numbers(store, "runs")[::-1] if number > pointed)
+    otherwise = Run(store, pointed) if pointed else None
+    return next((run for run in later if run.manifest_keys), otherwise)
 
 
 def find_run(store: Store, run: int | str = "latest") -> Run:
@@ -140,7 +161,7 @@ def run_key(contents: Contents, gene_names: Mapping[str, str]) -> str:
 def run_to_resume(store: Store, key: str) -> Run | None:
     """The last planned run, if it is this one."""
     for run in all_runs(store)[-1:]:
-        if is_sound(lambda run: run.plan, run) and run.plan["key"] == key:
+        if run.has_plan and run.plan["key"] == key:
             return run
     return None
 
@@ -157,18 +178,19 @@ def plan_run(
     key = run_key(contents, names)
     plan = {"key": key, "kind": kind, "planned": now(), "estimates": contents}
     plan |= {"summary": summary, "gene_names": names}
+    for earlier in all_runs(store):
+        if _is_repairable(earlier, contents):
+            store.write_document(f"{earlier.folder}/plan.json", plan)
     while (run := run_to_resume(store, key)) is None:
         last = all_runs(store)[-1:]
         number = last[0].number + 1 if last else 1
-        if last and _is_repairable(last[0], contents):
-            number -= 1
         store.claim_document(f"{Run(store, number).folder}/plan.json", plan)
     return run
 
 
 def _is_repairable(run: Run, contents: Contents) -> bool:
     """Whether a run's plan is damaged and its manifest shows that it had these contents."""
-    if is_sound(lambda: run.plan):
+    if run.has_plan:
         return False
     try:
         return (run.manifest or {}).get("estimates") == contents

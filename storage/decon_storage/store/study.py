@@ -9,7 +9,7 @@ from decon_core.arrays import Arrays
 from decon_core.problem import Design, Problem
 from decon_core.study.data import StudyData
 from decon_core.study.trial import VERSION, Trial
-from decon_storage.store.folder import Store, digest, is_sound
+from decon_storage.store.folder import Store, digest, is_intact
 from decon_storage.store.problems import StoredProblem, design_key
 
 _IN_DESIGN = ("anatomy", "gates")
@@ -55,7 +55,7 @@ class StoredStudy:
         return f"studies/{self.key}/trials/{case.method}-{hashed}.npz"
 
     def has(self, trial: Trial) -> bool:
-        return is_sound(partial(self.read, trial))
+        return is_intact(partial(self.read, trial))
 
     def read(self, trial: Trial) -> Arrays:
         return self.store.read_arrays(self._trial_key(trial))

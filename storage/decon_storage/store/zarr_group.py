@@ -16,8 +16,10 @@ from decon_core.methods.base import Status
 from decon_storage.store.folder import DamagedError, Document, Store
 from decon_storage.store.layout import Layout
 
-_CHECKED = (Crc32cCodec(),)
-_COMPRESSED = (BloscCodec(cname="lz4", clevel=1, shuffle="shuffle"), *_CHECKED)
+# Of a double's 52 bits of mantissa, 20 are kept, so a value moves by under 5 parts in ten million.
+# Shuffling by bit gathers the other 32, now zero, into runs that compress to nothing.
+_DROPPED_BITS = 32
+_CODECS = (BloscCodec(cname="lz4", clevel=1, shuffle="bitshuffle"), Crc32cCodec())
 # Zarr would skip a chunk of NaN, which could then not be told from a lost one.
 _EVERY_CHUNK: Any = {"write_empty_chunks": True}
 
@@ -35,7 +37,7 @@ def empty_group(layout: Layout, attributes: Document, chunk_size: int) -> dict[s
             chunks=(max(len(values), 1),),
             dtype=str if values.dtype == object else values.dtype,
             dimension_names=(dimension,),
-            compressors=_COMPRESSED,
+            compressors=_CODECS,
             config=_EVERY_CHUNK,
         )[:] = values
     for name, variable in layout.variables.items():
@@ -48,12 +50,21 @@ def empty_group(layout: Layout, attributes: Document, chunk_size: int) -> dict[s
             fill_value=np.nan if np.dtype(variable.dtype).kind == "f" else int(Status.FAILED),
             dimension_names=("gene", *variable.dimensions),
             attributes=layout.attributes_of(name),
-            compressors=_COMPRESSED if layout.compressed else _CHECKED,
+            compressors=_CODECS,
         )
     with warnings.catch_warnings(action="ignore"):  # that v3 has yet to specify consolidation
         zarr.consolidate_metadata(memory)
     order = sorted(files, key=lambda name: name == "zarr.json")
     return {name: files[name].to_bytes() for name in order}
+
+
+def rounded(values: np.ndarray) -> np.ndarray:
+    """Values as they are stored."""
+    if values.dtype != np.float64:
+        return values
+    bits = values.view(np.uint64) + np.uint64(1 << _DROPPED_BITS - 1)
+    bits &= ~np.uint64((1 << _DROPPED_BITS) - 1)
+    return bits.view(np.float64)
 
 
 def _backend(store: Store, group: str, read_only: bool) -> ZarrStore:

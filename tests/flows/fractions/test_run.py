@@ -60,7 +60,7 @@ def test_an_estimate_is_a_plain_zarr_group(lab):
     assert plain.cell_mean.sel(gene="g3", cell="Ca") == decon.open_result(lab.out).cell_mean.sel(
         gene="g3", cell="Ca", estimator="ep"
     )
-    assert plain.attrs["format_version"] == 1
+    assert plain.attrs["format_version"] == 2
     assert plain.attrs["settings"] == {"offset": 1e-3}
     assert len(plain.attrs["input_hashes"]) == 2
     assert "numpy" in plain.attrs["package_versions"]
@@ -160,3 +160,15 @@ def test_the_command_matches_the_authors_results(shared_data, worm_table, tmp_pa
     assert abs(ep.cell_variance / reference.ep_variance - 1).max() < 0.01
     largest = reference.constrained.max("cell")
     assert (abs(constrained.cell_mean - reference.constrained) / largest).max() < 1e-5
+
+
+def test_a_method_takes_under_18_kb_a_gene_and_is_good_to_a_millionth(tmp_path):
+    lab = Lab.make(tmp_path, genes=256, samples=31, founder="P0")
+    lab.fractions *= np.logspace(-6, 6, 256)[:, None]
+    lab.save()
+    lab.run(chunk_size=None)
+    stored = sum(path.stat().st_size for path in lab.out.glob("estimates/**/*") if path.is_file())
+    assert stored / 256 < 18_000
+    result, exact = decon.open_result(lab.out), lab.expected()
+    for name in exact.data_vars:
+        np.testing.assert_allclose(result[name], exact[name], rtol=5e-7)

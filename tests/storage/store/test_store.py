@@ -1,4 +1,5 @@
 import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -26,9 +27,9 @@ def test_racing_claims_agree_on_one_winner(store):
 def test_no_flipped_bit_changes_what_is_read(store):
     document = {"name": "elt-2", "values": [1.5, 20]}
     store.write_document("a.json", document)
-    sound = store.read("a.json")
-    for bit in range(8 * len(sound)):
-        data = bytearray(sound)
+    intact = store.read("a.json")
+    for bit in range(8 * len(intact)):
+        data = bytearray(intact)
         data[bit // 8] ^= 1 << bit % 8
         store.write("a.json", bytes(data))
         with pytest.raises(DamagedError, match=r"a\.json"):
@@ -90,3 +91,11 @@ def test_globs_expand_and_odd_names_stay(tmp_path):
 def test_formulas_stay_text_in_csv():
     table = pd.DataFrame({"@a": ["=1+1"], "n": [-1.5]}, index=["+x"])
     assert csv_bytes(table).decode().splitlines() == [",'@a,n", "'+x,'=1+1,-1.5"]
+
+
+@pytest.mark.parametrize(("protocol", "package"), [("gs", "gcsfs"), ("az", "adlfs")])
+def test_a_missing_backend_is_named(monkeypatch, protocol, package):
+    monkeypatch.setitem(sys.modules, package, None)  # so nothing is contacted
+    for use in (Store, lambda url: expand([f"{url}/*.tsv"])):
+        with pytest.raises(InputError, match=f"pip install {package}"):
+            use(f"{protocol}://bucket/out")

@@ -17,6 +17,7 @@ from decon_flows.fractions.plan import plan
 from decon_flows.fractions.read import read
 from decon_flows.service.config import load_options
 from decon_storage.store.folder import Store
+from decon_storage.store.zarr_group import rounded
 from tests.support.lab import Lab, eventually, family, flip_bit
 
 VARIABLES = ("cell_mean", "cell_variance", "lineage_variance", "tissue_variance", "status", "ess")
@@ -71,10 +72,14 @@ def work(estimate, tasks=10_000, twice=False):
     return done
 
 
+def as_stored(variable):
+    return variable.values if variable.name == "ess" else rounded(variable.values)
+
+
 def assert_same_bits(estimate, expected):
     estimate.finish()
     for name in VARIABLES:
-        np.testing.assert_array_equal(estimate.read(name), expected[name].squeeze())
+        np.testing.assert_array_equal(estimate.read(name), as_stored(expected[name]).squeeze())
 
 
 def files(lab):
@@ -201,6 +206,6 @@ def test_killed_workers_and_runs_resume_bit_for_bit(tmp_path, kills, genes, targ
 
     result, expected = decon.open_result(lab.out), lab.expected("mcmc", **goal)
     for name in VARIABLES:
-        np.testing.assert_array_equal(result[name], expected[name])
+        np.testing.assert_array_equal(result[name], as_stored(expected[name]))
     (progress,) = decon.status(lab.out).progress
     assert progress.by_status["ok"] == genes
