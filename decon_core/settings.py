@@ -20,6 +20,9 @@ class MethodOptions(Options):
     seed: int = Field(default=0, ge=0)
     """Seed of every random choice."""
 
+    separate_conditions: bool = False
+    """informed: estimate each condition from its own samples alone."""
+
     offset: float | None = Field(default=None, ge=0)
     """Share of a gene's largest total added to each cell: 0.001 for ep, 0 for mcmc."""
 

@@ -11,9 +11,9 @@ from threadpoolctl import threadpool_limits
 from decon.api.arguments import Location, Table
 from decon.api.quality import warn_of_quality
 from decon_core.methods import DEFAULT_METHOD
-from decon_core.methods.solver import Solver
 from decon_flows.fractions.plan import plan
 from decon_flows.fractions.read import read
+from decon_flows.fractions.work import solve_whole
 from decon_flows.options import ProblemOptions, with_tables
 from decon_storage.results.datasets import in_memory, of_run, stacked
 from decon_storage.store.estimate import Estimate
@@ -66,21 +66,20 @@ def deconvolve(
     for note in request.experiment.notes:
         logger.warning("%s", note)
     condition = chosen_condition(request.experiment.problems, condition)
-    calibrations = {condition: request.experiment.calibrations[condition]}
-    experiment = replace(request.experiment, calibrations=calibrations)
-    request = replace(request, experiment=experiment)
-    run = plan(request, MemoryStore(), None)
+    needed = {each for name in request.methods for each in request.family(condition, name)}
+    if len(needed) == 1:
+        calibrations = {condition: request.experiment.calibrations[condition]}
+        request = replace(
+            request, experiment=replace(request.experiment, calibrations=calibrations)
+        )
+    experiment, run = request.experiment, plan(request, MemoryStore(), None)
     warn_of_quality(run)
     problem, estimates = experiment.problems[condition], {}
     with threadpool_limits(1):  # as on a worker, so that both give the same digits
         for name, chosen in request.methods.items():
-            settings = request.settings[name]
-            key = request.estimate_keys[condition][name]
-            learnt = run.store.read_arrays(Estimate(run.store, key).learnt_key)
-            solver = Solver(chosen, settings, learnt, problem.design, problem.per_unit)
-            arrays = solver.solve(problem.genes, problem.totals)
+            arrays = solve_whole(Estimate(run.store, request.estimate_keys[condition][name]))
             arrays[OBSERVED] = problem.totals / problem.per_unit
-            estimates[name] = in_memory(layout_of(problem, chosen, settings), arrays)
+            estimates[name] = in_memory(layout_of(problem, chosen, request.settings[name]), arrays)
     return of_run(stacked(estimates, experiment.gene_names), run, condition).assign_attrs(
         provenance(experiment.hashes), units=problem.units, settings=request.settings
     )

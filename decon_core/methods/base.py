@@ -119,6 +119,7 @@ class Method(ABC):
     version: ClassVar[int] = 1  # raise it when answers change, so that stored ones are not reused
     defaults: ClassVar[Mapping[str, Any]] = {}  # the fields of MethodOptions that it reads
     has_variance: ClassVar[bool] = False
+    shares_conditions: ClassVar[bool] = False  # its conditions borrow from each other
     uses_atlas: ClassVar[bool] = False
     block_size: ClassVar[int] = 64  # genes per call of `solve`
     chunk_size: ClassVar[int] = 256  # genes per stored chunk, unless the user chooses

@@ -21,11 +21,10 @@ from decon_core.analysis.descriptions import natural_sets
 from decon_core.arrays import Bools, Floats, Ints
 from decon_core.problem import Problem
 
-VERSION = 1  # raise it when the answers of this package change, so that stored ones are not reused
-
 # The prior of |θ|, as weight, mean and sd: from about 1.4-fold to a complete loss. The pattern
 # can understate a set's share, so the last component reaches past 1.
 _SIZES = ((0.15, 0.2, 0.07), (0.4, 0.5, 0.17), (0.45, 0.9, 0.3))
+_SIZE_DOUBT = 0.17  # relative error of θ, since the gates see a set's cells unevenly
 _DIFFUSE_SDS = (0.1, 0.25, 0.5)
 # Before any gene is seen: unchanged, diffuse, in one set. They count as this many genes.
 _FIRST_GUESS, _GUESS_GENES = (0.6, 0.1, 0.3), 30
@@ -151,6 +150,7 @@ class Changes:
         fits = SetFits(
             *(np.take_along_axis(each, chosen, 1).astype(float) for each in (score, information))
         )
+        size, size_sd = fits.size(1.0 - 2 * falls)
         return cls(
             ratios,
             sets,
@@ -158,7 +158,8 @@ class Changes:
             posterior[:, 1:others].sum(axis=1, dtype=float),
             chosen,
             np.take_along_axis(local, best, 1).astype(float),
-            *fits.size(1.0 - 2 * falls),
+            size,
+            np.hypot(size_sd, _SIZE_DOUBT * size),
             fits.log_bayes_factors(1.0 - 2 * falls),
         )
 

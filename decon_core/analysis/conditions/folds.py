@@ -15,7 +15,6 @@ from decon_core.analysis.enrichment import Comparison, Enrichment, posterior_q_v
 from decon_core.analysis.regions import averaging
 from decon_core.arrays import Bools, Floats
 
-_SIZE_DOUBT = 0.15  # relative error of θ, from that of the set's level
 _UNCHANGED_SD = 0.04  # of θ: a change too small for the model to tell from none
 _WIDER = 0.25  # the share of a set that must lie beyond T for the rest to be a rival
 _UNLIKELY, _NEGLIGIBLE = 0.01, 1e-4
@@ -47,7 +46,7 @@ class FoldPosterior:
                 0,
             ),
             share * changes.size,
-            share * np.hypot(changes.size_sd, _SIZE_DOUBT * changes.size) + 1e-12,
+            share * changes.size_sd + 1e-12,
             changes.diffuse / total,
             apart,
         )

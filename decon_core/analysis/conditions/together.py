@@ -6,7 +6,7 @@ is that in the other plus the measured difference, cut at 0. If the change is di
 condition keeps its own estimate.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import combinations
 
@@ -44,7 +44,9 @@ class Link:
     gap_sd: Floats
 
     @classmethod
-    def of(cls, changes: Changes) -> "Link":
+    def between(cls, first: Problem, second: Problem) -> "Link":
+        changes = Changes.between(first, second)
+        assert changes is not None
         levels = 2 * changes.pattern_sums(averaging(changes.ratios.groups.anatomy, changes.sets))
         found = changes.unchanged, changes.chosen, changes.probability
         gaps = levels * changes.size, levels * changes.size_sd
@@ -55,8 +57,8 @@ class Link:
         return replace(self, **{name: getattr(self, name)[genes] for name in by_gene})
 
 
-def linked_pairs(problems: Sequence[Problem]) -> list[tuple[int, int]]:
-    """The most typical condition, often the wild type, with each that was sorted like it."""
+def families(problems: Sequence[Problem]) -> list[list[int]]:
+    """Conditions that were sorted alike, each led by its most typical: often the wild type."""
     step = -(-len(problems[0].genes) // _HUB_GENES)
     few = [of_genes(each, slice(None, None, step)) for each in problems]
     likeness = np.zeros((len(problems), len(problems)))
@@ -65,31 +67,28 @@ def linked_pairs(problems: Sequence[Problem]) -> list[tuple[int, int]]:
         if ratios and ratios.overlap >= _SHARED_GATES:
             distance = np.abs(ratios.change).mean()
             likeness[one, other] = likeness[other, one] = len(problems) - distance
-    pairs = []
+    found = []
     while likeness.any():
         hub = int(likeness.sum(axis=1).argmax())
         others = np.flatnonzero(likeness[hub]).tolist()
-        pairs += [(hub, other) for other in others]
+        found.append([hub, *others])
         likeness[[hub, *others]] = likeness[:, [hub, *others]] = 0
-    return pairs
-
-
-def link_between(first: Problem, second: Problem) -> Link:
-    changes = Changes.between(first, second)
-    assert changes is not None
-    return Link.of(changes)
+    return found
 
 
 def together(
-    problems: Sequence[Problem], solved: Sequence[Arrays], links: Mapping[tuple[int, int], Link]
+    problems: Sequence[Problem], solved: Sequence[Arrays], links: Sequence[Link]
 ) -> list[Arrays]:
-    """Each condition's result variables for a block of genes, from those solved apart."""
-    apart = [_Estimate(*pair) for pair in zip(problems, solved, strict=True)]
-    moments: list[list[tuple[Floats, Floats]]] = [[] for _ in problems]
-    for (one, other), link in links.items():
-        moments[one].append(_borrowing(apart[one], apart[other], link))
-        moments[other].append(_borrowing(apart[other], apart[one], replace(link, gap=-link.gap)))
-    return [own.improved(found) for own, found in zip(apart, moments, strict=True)]
+    """A family's result variables for a block of genes, from those solved apart.
+
+    `links` are of the first condition against each of the others.
+    """
+    first, *others = (_Estimate(*pair) for pair in zip(problems, solved, strict=True))
+    pairs = list(zip(others, links, strict=True))
+    return [
+        first.improved(pairs),
+        *(other.improved([(first, replace(link, gap=-link.gap))]) for other, link in pairs),
+    ]
 
 
 class _Estimate:
@@ -115,11 +114,12 @@ class _Estimate:
         level = averages([Region.of(self.anatomy, cells, self.problem.seen)], read, len(genes))
         return level.mean[:, 0], level.sd[:, 0] ** 2 + 1e-150
 
-    def improved(self, moments: list[tuple[Floats, Floats]]) -> Arrays:
-        """From the shifts of the first and second moments that each other condition brings."""
-        if not moments:
-            return self.arrays
-        first, second = (sum(each) / len(moments) for each in zip(*moments, strict=True))
+    def improved(self, others: Sequence[tuple["_Estimate", Link]]) -> Arrays:
+        first, second = np.zeros((2, *self.mean.shape))
+        for other, link in others:
+            moments = _borrowing(self, other, link)
+            first += moments[0] / len(others)
+            second += moments[1] / len(others)
         cells = np.maximum(self.cell_mean + first[:, : len(self.anatomy)], 0)
         found = {"mean": self.spread(cells), "variance": self.variance + second - first**2}
         arrays, ends = dict(self.arrays), np.cumsum([len(self.anatomy), len(self.anatomy.lineages)])

@@ -24,6 +24,7 @@ class Informed(Method):
 
     version = 2
     has_variance = True
+    shares_conditions = True
     uses_atlas = True
     block_size = 16
 

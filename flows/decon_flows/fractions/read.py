@@ -22,6 +22,23 @@ class Request:
     experiment: Experiment
     methods: dict[str, type[Method]]
     settings: dict[str, dict[str, Any]]
+    separate_conditions: bool = False
+
+    def family(self, condition: str, method: str) -> list[str]:
+        """The conditions that a method solves together with this one, the most typical first."""
+        if self.methods[method].shares_conditions and not self.separate_conditions:
+            return next((each for each in self._families if condition in each), [condition])
+        return [condition]
+
+    @cached_property
+    def _families(self) -> list[list[str]]:
+        problems = self.experiment.problems
+        if len(problems) < 2:
+            return []
+        from decon_core.analysis.conditions.together import families  # SciPy is slow to import
+
+        names = list(problems)
+        return [[names[at] for at in family] for family in families(list(problems.values()))]
 
     @cached_property
     def estimate_keys(self) -> dict[str, dict[str, str]]:
@@ -36,6 +53,14 @@ class Request:
         return run_key(self.estimate_keys, self.experiment.gene_names)
 
     def _estimate_key(self, condition: str, name: str) -> str:
+        if len(family := self.family(condition, name)) == 1:
+            return self._own_key(condition, name)
+        from decon_core.analysis.conditions import VERSION
+
+        keys = [self._own_key(each, name) for each in family]
+        return f"{name}-{digest(keys, family.index(condition), VERSION)}"
+
+    def _own_key(self, condition: str, name: str) -> str:
         method = self.methods[name]
         atlas = self.experiment.problems[condition].atlas if method.uses_atlas else None
         problem = self.experiment.problem_keys[condition]
@@ -50,4 +75,4 @@ def read(options: ProblemOptions, tables: Mapping[str, DataFrame] | None = None)
     for problem in experiment.problems.values():
         for name, method in methods.items():
             method.check(problem, settings[name])
-    return Request(experiment, methods, settings)
+    return Request(experiment, methods, settings, options.separate_conditions)
