@@ -1,37 +1,45 @@
 """Clusters of genes whose measured profiles have one shape, whatever their strength.
 
-A cluster is a direction μ. Its genes are `a μ` plus noise, with a normal among them. Flat genes
-are one more cluster, with a = 0. Too many clusters are made at first, by Ward's method, and those
-with no gap between them are merged.
+A cluster is a direction μ, and its genes are `a μ` plus noise. Flat genes are one more cluster,
+with a = 0. Ward's method first makes too many. Two are then merged if their split does not earn
+its cost in the integrated classification likelihood, or if they shade into each other.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
+from decon_core.analysis.enrichment import benjamini_hochberg
 from decon_core.analysis.profiles import Profiles
 from decon_core.arrays import Floats, Ints
 
-_SEEDING_GENES, _FIRST_CLUSTERS, _FEWEST_GENES = 3000, 60, 3
-_SAME, _RELATED = 0.96, 0.7  # correlations of two centres: always merged; merged if there is no gap
-_GAP = 3.4  # sds between two means. Cutting one normal in half gives 2.7
+_SEEDING_GENES, _FIRST_CLUSTERS, _GENES_EACH = 3000, 80, 3
+_VARYING_FDR = 0.05
+_SAME, _RELATED = 0.98, 0.8  # correlations of two centres: always merged; merged if with no gap
+_GAP = 3.4  # standard deviations between two means. Cutting one normal in half gives 2.7
+_GAP_GENES = 20  # on either side, for a gap to be judged
 _STEPS = 4
 
 
 def cluster_genes(profiles: Profiles, count: int | None = None) -> Ints:
     """Labels from 1, the largest cluster first, and 0 for flat genes. `count` fixes the number."""
-    varies, labels = profiles.varies, np.zeros(len(profiles.departures), dtype=int)
-    if varies.sum() < 2:
-        return labels + varies
-    directions = profiles.departures[varies] / np.sqrt(profiles.squares[varies])[:, None]
-    seeds = directions[:: -(-len(directions) // _SEEDING_GENES)]
-    first = max(min(_FIRST_CLUSTERS, len(seeds) // _FEWEST_GENES), 2 * (count or 1))
+    varies = benjamini_hochberg(profiles.flat_p_values) <= _VARYING_FDR
+    labels, points = varies.astype(int), profiles.departures[varies]
+    if len(points) < 2:
+        return labels
+    seeds = _unit(points[:: -(-len(points) // _SEEDING_GENES)])
+    first = max(min(_FIRST_CLUSTERS, len(seeds) // _GENES_EACH), 2 * (count or 1))
     centres = _centres(seeds, fcluster(linkage(seeds, "ward"), first, "maxclust"))
-    labels[varies] = 1 + _merged(directions, _settled(directions, centres), count)
-    if labels.any():
-        for _ in range(_STEPS):
-            labels = _likeliest(profiles, labels)
+    labels[varies] = 1 + _merged(points, _settled(points, centres), count)
+    for _ in range(_STEPS):
+        labels = _likeliest(profiles, labels)
     sizes = np.bincount(labels)[1:]
     return np.append(0, 1 + np.argsort(np.argsort(-sizes, kind="stable")))[labels]
+
+
+def _unit(points: Floats) -> Floats:
+    return points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-300)
 
 
 def _members(labels: Ints) -> Floats:
@@ -39,61 +47,56 @@ def _members(labels: Ints) -> Floats:
 
 
 def _centres(points: Floats, labels: Ints) -> Floats:
-    sums = _members(labels) @ points
-    return sums / (np.linalg.norm(sums, axis=1, keepdims=True) + 1e-300)
+    return _unit(_members(labels) @ points)
 
 
-def _settled(directions: Floats, centres: Floats) -> Ints:
+def _settled(points: Floats, centres: Floats) -> Ints:
     """Steps of spherical k-means."""
     for _ in range(_STEPS):
-        labels = (directions @ centres.T).argmax(axis=1)
-        centres = _centres(directions, labels)
+        labels = (points @ centres.T).argmax(axis=1)
+        centres = _centres(points, labels)
     return np.unique(labels, return_inverse=True)[1]
 
 
-def _merged(directions: Floats, labels: Ints, count: int | None) -> Ints:
-    """Merge the most alike pair that may be merged, until none is left or `count` remain."""
-    while len(sizes := np.bincount(labels)) > (count or 1):
-        sums = _members(labels) @ directions
-        products = sums @ sums.T
-        # Leaving out each gene's product with itself frees the correlation of the centres' noise.
-        own = np.sqrt(
-            np.maximum(np.diag(products) - sizes, 1e-9) * sizes / np.maximum(sizes - 1, 1)
-        )
-        own = np.where(sizes > 1, own, np.median(own / sizes))
-        alike = np.triu(products / np.outer(own, own) + 2, 1) - 2
-        order = np.argsort(-alike, axis=None, kind="stable")[: max((alike > _RELATED).sum(), 1)]
-        pairs = list(zip(*np.unravel_index(order, alike.shape), strict=True))
-        mergeable = (
-            (one, other)
-            for one, other in pairs
-            if alike[one, other] > _SAME
-            or (alike[one, other] > _RELATED and not _has_gap(directions, labels, one, other))
-        )
-        pair = next(mergeable, None)
-        if pair is None and sizes.min() < _FEWEST_GENES < sizes.max():
-            stray = sizes.argmin()
-            pair = (np.maximum(alike, alike.T)[stray].argmax(), stray)
-        if pair is None and count is None:
+def _merged(points: Floats, labels: Ints, count: int | None) -> Ints:
+    """Merge a pair at a time, until none is left to merge or `count` clusters remain."""
+    while (clusters := labels.max() + 1) > (count or 1):
+        pair = next(_mergeable(points, labels, forced=count is not None), None)
+        if pair is None:
             break
-        one, other = pair or pairs[0]
-        labels = np.unique(np.where(labels == other, one, labels), return_inverse=True)[1]
-        if len(sizes) % 8 == 0:
-            labels = _settled(directions, _centres(directions, labels))
+        labels = np.unique(np.where(labels == pair[1], pair[0], labels), return_inverse=True)[1]
+        if clusters % 4 == 0:
+            labels = _settled(points, _centres(points, labels))
     return labels
 
 
-def _has_gap(directions: Floats, labels: Ints, one: int, other: int) -> bool:
-    """Along the line between the centres, with each gene left out of its own centre."""
-    sides = [directions[labels == label] for label in (one, other)]
-    if min(map(len, sides)) < _FEWEST_GENES:
+def _mergeable(points: Floats, labels: Ints, forced: bool) -> Iterator[Ints]:
+    """Pairs of clusters, the clearest case first."""
+    centres, sizes, gates = _centres(points, labels), np.bincount(labels), points.shape[1]
+    along = np.einsum("gi,gi->g", points, centres[labels]) ** 2
+    left = np.einsum("gi,gi->g", points, points) - along
+    pairs = np.array(np.triu_indices(len(sizes), 1))
+    strength, size = np.bincount(labels, along)[pairs], sizes[pairs]
+    both, alike = size.sum(axis=0), (centres @ centres.T)[tuple(pairs)]
+    scatter = np.bincount(labels, left)[pairs].sum(axis=0) / (both * max(gates - 2, 1))
+    gain = 2 * (1 - alike) * strength.prod(axis=0) / strength.sum(axis=0) / np.maximum(scatter, 1)
+    cost = gates * np.log(both + 5) + 2 * (size * np.log(both / size)).sum(axis=0)
+    by_gain = np.argsort(gain / cost, kind="stable")
+    yield from pairs.T[by_gain[(gain < cost)[by_gain]]]
+    for at in np.argsort(-alike, kind="stable")[: (alike > _RELATED).sum()]:
+        if alike[at] > _SAME or _shade(*(points[labels == label] for label in pairs[:, at])):
+            yield pairs[:, at]
+    if forced:
+        yield pairs[:, by_gain[0]]
+
+
+def _shade(one: Floats, other: Floats) -> bool:
+    """Whether two clusters have no gap between them, along the line through their centres."""
+    if min(len(one), len(other)) < _GAP_GENES:
         return False
-    line = sides[0].mean(axis=0) - sides[1].mean(axis=0)
-    places = []
-    for side, sign in zip(sides, (1, -1), strict=True):
-        offsets = side - side.mean(axis=0)
-        places.append(side @ line - sign * (offsets**2).sum(axis=1) / (len(side) - 1))
-    return bool(places[0].mean() - places[1].mean() > _GAP * np.mean([p.std() for p in places]))
+    one, other = _unit(one), _unit(other)
+    line = one.mean(axis=0) - other.mean(axis=0)
+    return bool(line @ line < _GAP * ((one @ line).std() + (other @ line).std()) / 2)
 
 
 def _likeliest(profiles: Profiles, labels: Ints) -> Ints:

@@ -17,13 +17,12 @@ from functools import cached_property
 import numpy as np
 
 from decon_core.analysis.averages import GateAverages, stabilised
-from decon_core.arrays import Bools, Floats
+from decon_core.arrays import Floats
 from decon_core.problem import Problem
 
 _LEAST_VARIATION = 0.05  # finer differences are not worth telling genes apart by
 _FAINT = 0.1  # of a gene's average: differences below it count by amount, not by ratio
 _REDUNDANT = 0.01  # a gate that others add up to within this share makes no new comparison
-_CHANCE = 0.01  # of a flat gene seeming to vary
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +60,11 @@ class Profiles:
         return self.departures * (np.sqrt(shrinkage) / lengths)[:, None]
 
     @cached_property
-    def varies(self) -> Bools:
-        """The genes that differ between gates by more than noise."""
+    def flat_p_values(self) -> Floats:
+        """For a gene's gates differing by noise alone. NaN for one that was not detected."""
         from scipy.special import chdtrc
 
-        return (chdtrc(self.degrees, self.squares) < _CHANCE) & (self.degrees > 0)
+        return np.where(self.degrees * self.level > 0, chdtrc(self.degrees, self.squares), np.nan)
 
 
 def _departures(averages: GateAverages) -> Floats:
