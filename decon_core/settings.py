@@ -1,9 +1,29 @@
 """The methods' settings. Light to import, since the command line is built from it."""
 
+from enum import Enum
+from typing import ClassVar
+
 from pydantic import BaseModel, ConfigDict, Field
 
 FEWEST_DRAWS = 128  # in each mcmc chain, before convergence is first judged
 STOPPING_OPTIONS = ("target_ess", "min_ess", "max_rhat", "max_draws")  # they change no draw
+
+
+class Subject(Enum):
+    """The headings under which help lists options, in order."""
+
+    DATA = "Expression data"
+    SORT = "What was sorted"
+    CELLS = "Cells and reporters"
+    REFERENCE = "Single-cell reference"
+    OUTPUT = "Output"
+    OTHER = "Options"
+    METHOD = "Method"
+    CLUSTER = "Where to compute"
+
+    @property
+    def rank(self) -> int:
+        return list(Subject).index(self)
 
 
 class Options(BaseModel):
@@ -12,10 +32,19 @@ class Options(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False
     )
+    subject: ClassVar[Subject] = Subject.OTHER
+
+    @classmethod
+    def subject_of(cls, name: str) -> Subject:
+        """That of the class which first defines the option."""
+        groups = (base for base in reversed(cls.__mro__) if issubclass(base, Options))
+        return next(group.subject for group in groups if name in group.model_fields)
 
 
 class MethodOptions(Options):
     """A method reads those that its `defaults` name; None leaves the method's own default."""
+
+    subject = Subject.METHOD
 
     seed: int = Field(default=0, ge=0)
     """Seed of every random choice."""

@@ -9,6 +9,7 @@ import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from decon.api.arguments import Location, Table
+from decon.api.keywords import takes
 from decon.api.quality import warn_of_quality
 from decon_core.methods import DEFAULT_METHOD
 from decon_flows.fractions.plan import plan
@@ -25,6 +26,7 @@ from decon_storage.store.runs import chosen_condition
 logger = logging.getLogger("decon")
 
 
+@takes(ProblemOptions)
 def deconvolve(
     fractions: Table | Sequence[Location],
     sort_matrix: Table | None = None,
@@ -39,26 +41,18 @@ def deconvolve(
 ) -> xr.Dataset:
     """Estimate every gene's expression in every cell.
 
-    Tables are DataFrames or paths, and are matched by name, never by position.
+    Tables are paths, DataFrames or AnnData, and are matched by name, never by position. What the
+    quality check finds is raised as a `QualityWarning`.
 
     Parameters
     ----------
-    fractions
-        Genes × samples.
-    sort_matrix
-        Samples × cells, in [0, 1]. Leave it out if you give `samples` and `atlas`.
-    units
-        `totals`, `counts`, `cpm` or `tpm`.
-    method
-        One name or several, which label the result's `estimator` dimension.
-    noise
-        `auto`, a coefficient of variation, or 0 for exact data.
-    atlas
-        Cells × reporters, imaged intensity, with gaps where cells were not traced.
     condition
         The one to solve, if the sample sheet has several.
-    **options
-        The other input and method options of `decon run`, such as `samples` or `offset`.
+
+    Returns
+    -------
+    The means and variances, which `top`, `plot`, `report` and `export` take in place of a folder.
+    `pandas.DataFrame(result.attrs["quality"])` is the quality check's table.
     """
     given = {"fractions": fractions, "sort_matrix": sort_matrix, "atlas": atlas, **options}
     given |= {"units": units, "method": method, "noise": noise, "seed": seed}

@@ -34,6 +34,17 @@ def demo(
 
     The simulated inputs and their truth stay in `out`/inputs.
 
+    Parameters
+    ----------
+    out
+        Folder for the simulated inputs and the results.
+    prefect
+        Run as a Prefect flow even without PREFECT_API_URL, on an embedded server.
+    seed
+        Seed of the simulation.
+    monitor
+        Told of notes and progress.
+
     Returns
     -------
     For each method, the means over genes of Pearson's r with the truth, of the AUC for cells

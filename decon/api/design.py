@@ -5,12 +5,14 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from decon.api.arguments import Table
+from decon.api.keywords import takes
 from decon.planning import design as flow
 from decon.planning.options import DesignOptions
 from decon_flows.evaluate.design_inputs import options_and_sources
 from decon_flows.execution.monitor import Monitor
 
 
+@takes(DesignOptions)
 def design(
     atlas: Table | None = None,
     *,
@@ -18,15 +20,6 @@ def design(
     **options: Any,
 ) -> flow.ChosenDesign:
     """Pick gates one at a time, and write their sort matrix if `out` is given.
-
-    Parameters
-    ----------
-    atlas
-        Cells × reporters, imaged intensity, with gaps where cells were not traced.
-    monitor
-        Told of notes on the inputs.
-    **options
-        The options of `decon design`, such as `fractions`. Tables may be DataFrames.
 
     Returns
     -------

@@ -6,6 +6,7 @@ from typing import Any
 from pandas import DataFrame
 
 from decon.api.arguments import Location
+from decon.api.keywords import takes
 from decon.study.claims import claims
 from decon.study.figures import FIGURES, study_figures
 from decon.study.tables import tables
@@ -23,19 +24,11 @@ from decon_storage.exports.spreadsheets import csv_bytes
 _TABLES = ("scores", "summary", "tests", "z_scores", "convergence", "times", "claims")
 
 
+@takes(EvaluateOptions)
 def evaluate(
     out: Location, *, monitor: Monitor | None = None, **options: Any
 ) -> dict[str, DataFrame]:
     """Run whatever trials `out` lacks, then write the tables and figures into `out`/study.
-
-    Workers are new processes, so a script needs its `if __name__ == "__main__":` guard.
-
-    Parameters
-    ----------
-    monitor
-        Told of notes and progress.
-    **options
-        The options of `decon evaluate`. Tables may be DataFrames.
 
     Returns
     -------

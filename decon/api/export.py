@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from decon.api.arguments import Location
+from decon.api.keywords import takes
 from decon.views.options import ExportOptions
 from decon_core.analysis.regions import wholly_within
 from decon_core.arrays import Ints
@@ -25,16 +26,9 @@ from decon_storage.store.runs import find_run
 _LIST_HEADINGS = {"gene", "genes", "id", "name", "gene_id", "gene_name"}
 
 
+@takes(ExportOptions)
 def export(results: Location, /, **options: Any) -> str:
-    """Write means and variances to `out`, in the format that its name ends in, and return it.
-
-    Parameters
-    ----------
-    results
-        The folder or URL that a run was written to.
-    **options
-        The options of `decon export`.
-    """
+    """Write means and variances to `out`, in the format that its name ends in, and return it."""
     chosen = validated(ExportOptions, options)
     out = Outputs(chosen, results=results).file(chosen.out, ("h5ad", *TABLE_FORMATS))
     result = Result.of(find_run(Store.open(results), chosen.run), chosen.condition, chosen.method)

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from decon.api.arguments import Table
+from decon.api.keywords import takes
 from decon_core.errors import InputError
 from decon_flows.execution.clusters import check_cluster
 from decon_flows.execution.monitor import Monitor
@@ -21,6 +22,7 @@ from decon_storage.exports.outputs import Outputs
 from decon_storage.inputs.mixtures.reading import read_inputs
 
 
+@takes(MixtureOptions)
 def mixtures(
     mixtures: Table | None = None,
     single_cells: Table | None = None,
@@ -41,10 +43,6 @@ def mixtures(
         Expression of some of those genes in single cells, or in pure samples.
     labels
         Each cell's type, in place of clustering.
-    monitor
-        Told of notes and progress.
-    **options
-        The options of `decon mixtures`; `units` is required.
     """
     chosen = validated(MixtureOptions, options)
     if single_cells is None or (mixtures is None and not chosen.evaluate):

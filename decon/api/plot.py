@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from decon.api.arguments import Location
+from decon.api.keywords import takes
 from decon.views.figures.intervals import cells_figure, lineages_figure, tissues_figure
 from decon.views.figures.patterns import Pattern, Scene, measured_pattern
 from decon.views.figures.resolution import resolution_figure
@@ -33,6 +34,7 @@ _STATUS_NOTES = {
 }
 
 
+@takes(PlotOptions)
 def plot(
     results: Location,
     gene: str,
@@ -44,14 +46,10 @@ def plot(
 
     Parameters
     ----------
-    results
-        The folder or URL that a run was written to.
     gene
         A name or id, in any letter case.
     measured
         A pattern to draw too: a Series by cell, or a table of genes and cells either way round.
-    **options
-        The options of `decon plot`.
     """
     chosen = validated(PlotOptions, options)
     out = Outputs(chosen, measured, results=results).file(chosen.out, FORMATS)

@@ -11,5 +11,12 @@ def remove(out: Location, *, run: int | str) -> list[int]:
 
     Returns the runs that are too damaged to say what they need. No space is freed until they too
     are removed.
+
+    Parameters
+    ----------
+    out
+        The folder or URL that the runs were written to.
+    run
+        The number of the run to remove, as `status` lists it.
     """
     return remove_run(find_run(Store.open(out), run))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from decon.api.arguments import Location
+from decon.api.keywords import takes
 from decon.views.options import ReportOptions
 from decon.views.report.fractions import fractions_content
 from decon.views.report.mixtures import mixtures_content
@@ -14,16 +15,9 @@ from decon_storage.store.folder import Store
 from decon_storage.store.runs import find_run
 
 
+@takes(ReportOptions)
 def report(results: Location, /, **options: Any) -> str:
-    """Write the report of a run, and return where its page is.
-
-    Parameters
-    ----------
-    results
-        The folder or URL that a run was written to.
-    **options
-        The options of `decon report`.
-    """
+    """Write the report of a run, and return where its page is."""
     chosen = validated(ReportOptions, options)
     run = find_run(Store.open(results), chosen.run)
     out = chosen.out or run.store.url(run.report_key)

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from decon.api.keywords import takes
 from decon.planning.options import AtlasViewOptions
 from decon.planning.reporters import reporter_figure, reporter_table
 from decon_flows.options import validated
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
+@takes(AtlasViewOptions)
 def reporters(name: str | None = None, **options: Any) -> "DataFrame | Figure":
     """List the reporters of the built-in worm atlas, or draw one on the lineage tree.
 

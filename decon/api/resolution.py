@@ -5,6 +5,7 @@ from typing import Any
 from pandas import DataFrame
 
 from decon.api.arguments import Table
+from decon.api.keywords import takes
 from decon.planning.options import ResolutionOptions
 from decon_core.analysis.resolution import resolution_matrix
 from decon_core.errors import InputError, suggestion
@@ -18,6 +19,7 @@ from decon_storage.limits import Limit
 _CELLS = Limit(8_000, "cells in a resolution matrix", "Give one sublineage, or merge cells.")
 
 
+@takes(ResolutionOptions)
 def resolution(sort_matrix: Table, **options: Any) -> DataFrame:
     """The resolution matrix `A⁺A`, written to `out` if that is given.
 
@@ -28,8 +30,6 @@ def resolution(sort_matrix: Table, **options: Any) -> DataFrame:
     ----------
     sort_matrix
         Fractions × cells, in [0, 1].
-    **options
-        The options of `decon resolution`. Tables may be DataFrames.
     """
     given = {"sort_matrix": sort_matrix, **options}
     chosen, source_of = options_and_sources(ResolutionOptions, given)

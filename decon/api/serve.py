@@ -14,6 +14,13 @@ def serve(config: Location, *, monitor: Monitor | None = None) -> None:
 
     A server is started on loopback if none is configured. The file is read again at each tick;
     only a change of name, schedule or port needs a restart.
+
+    Parameters
+    ----------
+    config
+        A `decon.toml` with the options of `run`, and `interval` or `cron`.
+    monitor
+        Told of notes and progress.
     """
     config = os.fspath(config)
     if shown(config) != config:

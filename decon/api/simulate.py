@@ -3,24 +3,19 @@
 from typing import Any
 
 from decon.api.arguments import Location
+from decon.api.keywords import takes
 from decon.planning import simulate as flow
 from decon.planning.options import SimulateOptions
 from decon_flows.evaluate.design_inputs import options_and_sources
 from decon_flows.execution.monitor import Monitor
 
 
+@takes(SimulateOptions)
 def simulate(out: Location, *, monitor: Monitor | None = None, **options: Any) -> str:
     """Write a simulated experiment into the folder `out`, and return its full location.
 
     The files are fractions.tsv, sort_matrix.tsv, samples.tsv, atlas.tsv, truth.parquet, and a
     decon.toml for `decon run --config`.
-
-    Parameters
-    ----------
-    monitor
-        Told of notes on the inputs.
-    **options
-        The options of `decon simulate`. Tables may be DataFrames.
     """
     chosen, sources = options_and_sources(SimulateOptions, {"out": out, **options})
     return flow.simulate(chosen, sources, monitor or Monitor())

@@ -10,6 +10,7 @@ import numpy as np
 from pandas import DataFrame, Index
 
 from decon.api.arguments import Location
+from decon.api.keywords import takes
 from decon_core.arrays import Floats
 from decon_core.errors import InputError, listed
 from decon_core.lineage.sulston import sulston_tree
@@ -32,6 +33,7 @@ logger = logging.getLogger("decon")
 _FORMATS = [kind for kind in TABLE_FORMATS if kind != "parquet"]  # those that decon run reads
 
 
+@takes(SortMatrixOptions)
 def sort_matrix(imaging: Location | Sequence[Location] = (), **options: Any) -> DataFrame:
     """Fractions × cells, with untraced cells filled in from their ancestors.
 
@@ -42,8 +44,6 @@ def sort_matrix(imaging: Location | Sequence[Location] = (), **options: Any) -> 
     ----------
     imaging
         Paths or globs of StarryNite or AceTree CD and CA files. Or give `atlas`.
-    **options
-        The options of `decon sort-matrix`. Tables may be DataFrames.
     """
     chosen, tables = with_tables(SortMatrixOptions, options)
     source_of = named_sources(chosen, tables, {})

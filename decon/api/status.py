@@ -39,7 +39,15 @@ class FolderStatus:
 
 
 def status(out: Location, run: int | str | None = None) -> FolderStatus:
-    """List the runs in `out`, with the progress of `run`, by default the last planned."""
+    """List the runs in `out`, with the progress of one.
+
+    Parameters
+    ----------
+    out
+        The folder or URL that the runs were written to.
+    run
+        The number of the run whose progress to give; by default the last planned.
+    """
     store = Store.open(out)
     runs, latest = all_runs(store), latest_run(store)
     if not runs:

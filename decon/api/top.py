@@ -7,6 +7,7 @@ import numpy as np
 from pandas import DataFrame
 
 from decon.api.arguments import Results
+from decon.api.keywords import takes
 from decon.views.options import TopOptions
 from decon.views.places import places_of
 from decon.views.rankings import Question, unresolved_groups
@@ -27,6 +28,7 @@ from decon_storage.store.runs import Run
 Answer = tuple[DataFrame, dict[str, Any]]
 
 
+@takes(TopOptions)
 def top(results: Results, /, **options: Any) -> DataFrame:
     """Rank every gene by its confident enrichment in a `lineage`, `tissue` or `cell`.
 
@@ -34,13 +36,6 @@ def top(results: Results, /, **options: Any) -> DataFrame:
     marked `enriched` come first, and are the discoveries at the false discovery rate `fdr`. The
     table's `attrs` hold the `question` in words, the counts `tested` and `enriched`, and whether
     the gates resolve the question (`resolved`) or else the smallest set that they do (`nearest`).
-
-    Parameters
-    ----------
-    results
-        The folder or URL that a run was written to, or a Dataset.
-    **options
-        The options of `decon top`.
     """
     chosen = validated(TopOptions, options)
     names = [*chosen.lineage, *chosen.tissue, *chosen.cell]

@@ -5,19 +5,18 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import decon
-from decon.commands.flags import FLAGS, given
+from decon.commands.flags import FLAGS, GROUPS, by_subject, given
 from decon.views.terminal import TerminalMonitor
+from decon_core.settings import Subject
 from decon_flows.options import RunOptions
 
-
-class _Flags(RunOptions):
-    fractions: Annotated[tuple[str, ...], Parameter(parse=False)] = ()
+_Flags = by_subject(RunOptions, "fractions")
 
 
 def command(
-    *fractions: str,
-    config: str | None = None,
-    options: Annotated[_Flags | None, FLAGS] = None,
+    *fractions: Annotated[str, Parameter(group=GROUPS[Subject.DATA])],
+    config: Annotated[str | None, Parameter(group=GROUPS[Subject.OTHER])] = None,
+    options: Annotated[_Flags | None, FLAGS] = None,  # type: ignore[valid-type]
 ) -> None:
     """Estimate every gene in every cell from sorted fractions.
 

@@ -6,10 +6,10 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, Field, ValidationError
 
-from decon_core.errors import InputError, suggestion
+from decon_core.errors import InputError, listed, suggestion
 from decon_core.methods import DEFAULT_METHOD, METHODS
-from decon_core.settings import MethodOptions, Options
-from decon_storage.inputs.options import InputOptions, ReporterOptions, several
+from decon_core.settings import MethodOptions, Options, Subject
+from decon_storage.inputs.options import InputOptions, ReporterOptions, several, table_options
 
 Chosen = TypeVar("Chosen", bound=Options)
 
@@ -27,11 +27,15 @@ SEVERAL = BeforeValidator(_several)
 
 
 class AtlasOptions(ReporterOptions):
+    subject = Subject.OTHER
+
     seed: int = Field(default=0, ge=0)
     """Seed of every random choice."""
 
 
 class ClusterOptions(Options):
+    subject = Subject.CLUSTER
+
     workers: int | None = Field(default=None, ge=1)
     """Worker processes; by default one for each core. On Slurm and others, the most at once."""
 
@@ -51,7 +55,9 @@ class ClusterOptions(Options):
     """Run as a Prefect flow even without PREFECT_API_URL, on an embedded server."""
 
 
-class ProblemOptions(MethodOptions, InputOptions):
+class _MethodChoice(Options):
+    subject = Subject.METHOD
+
     method: Annotated[tuple[str, ...], BeforeValidator(several)] = Field(
         default=(DEFAULT_METHOD,),
         min_length=1,
@@ -59,7 +65,13 @@ class ProblemOptions(MethodOptions, InputOptions):
     )
 
 
+class ProblemOptions(MethodOptions, _MethodChoice, InputOptions):
+    """All that a result depends on."""
+
+
 class RunOptions(ClusterOptions, ProblemOptions):
+    subject = Subject.OUTPUT
+
     out: str | None = None
     """Folder or s3:// URL for the results. Earlier runs in it are kept."""
 
@@ -100,12 +112,28 @@ def validated(kind: type[Chosen], values: Mapping[str, Any], source: str = "") -
         raise InputError(source + explained(error, kind.model_fields)) from None
 
 
-def with_tables(kind: type[Chosen], given: Mapping[str, Any]) -> tuple[Chosen, dict[str, Any]]:
-    """Checked options, and apart from them the DataFrames that were given in place of paths."""
-    from pandas import DataFrame
+def tables_apart(
+    kind: type[Options], given: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The keywords with a blank for each table in memory, and those tables."""
+    from pandas import Series
 
-    tables = {name: value for name, value in given.items() if isinstance(value, DataFrame)}
-    return validated(kind, {**given, **dict.fromkeys(tables, "")}), tables
+    from decon_storage.inputs.sources import is_table
+
+    given = dict(given)
+    for name in given.keys() & table_options(kind):
+        if isinstance(given[name], Series):
+            given[name] = given[name].to_frame()
+    tables = {name: value for name, value in given.items() if is_table(value)}
+    if strays := (tables.keys() & kind.model_fields.keys()) - set(table_options(kind)):
+        raise InputError(f"{listed(strays)} cannot be a table. Check the option's name.")
+    return given | dict.fromkeys(tables, ""), tables
+
+
+def with_tables(kind: type[Chosen], given: Mapping[str, Any]) -> tuple[Chosen, dict[str, Any]]:
+    """Checked options, and apart from them the tables that were given in place of paths."""
+    keywords, tables = tables_apart(kind, given)
+    return validated(kind, keywords), tables
 
 
 def explained(error: ValidationError, known: Iterable[str] = ()) -> str:

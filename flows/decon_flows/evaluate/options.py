@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from decon_core.settings import Subject
 from decon_flows.options import SEVERAL, AtlasOptions, ClusterOptions
 from decon_storage.inputs.options import ANY_CASE, Table
 
@@ -11,6 +12,8 @@ Count = Annotated[int, Field(ge=1, le=999)]
 
 
 class EvaluateOptions(ClusterOptions, AtlasOptions):
+    subject = Subject.OTHER
+
     out: str
     """Folder or s3:// URL for the tables, the figures and the finished trials."""
 

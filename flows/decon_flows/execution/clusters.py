@@ -11,6 +11,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from decon_core.errors import InputError, RunError
+from decon_flows.execution.main_module import main_module_hidden
 from decon_flows.execution.monitor import Monitor
 from decon_flows.options import ClusterOptions
 from decon_storage.files import missing_extra, shown
@@ -58,6 +59,7 @@ def connected(
                     f"No Dask scheduler answers at {shown(address)}. Check that it is running."
                 ) from None
         else:
+            stack.enter_context(main_module_hidden())
             cluster = _started(options, small, tasks)
             client = Client(stack.enter_context(cluster), set_as_default=False)
         stack.enter_context(client)

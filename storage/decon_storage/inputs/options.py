@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from decon_core.settings import Options
+from decon_core.settings import Options, Subject
 
 
 def _lower(value: Any) -> Any:
@@ -27,7 +27,7 @@ def table_options(kind: type[Options]) -> tuple[str, ...]:
 
 
 class ReporterOptions(Options):
-    """The cells, and the reporters that mark them."""
+    subject = Subject.CELLS
 
     atlas: Table = None
     """Imaged intensities, cells by reporters, or none. The worm has a built-in atlas."""
@@ -46,7 +46,7 @@ class ReporterOptions(Options):
 
 
 class GateOptions(ReporterOptions):
-    """What was sorted."""
+    subject = Subject.SORT
 
     samples: Table = None
     """Sample sheet: sample and gate; optionally purity, share, batch, condition and stages."""
@@ -56,6 +56,8 @@ class GateOptions(ReporterOptions):
 
 
 class SortMatrixOptions(GateOptions):
+    subject = Subject.OTHER
+
     reporters: Table = None
     """Table of imaging files and their reporters, where the files' names do not tell them."""
 
@@ -69,18 +71,22 @@ class SortMatrixOptions(GateOptions):
     """File for the atlas, with gaps where cells were not traced."""
 
 
-class InputOptions(GateOptions):
-    fractions: Annotated[tuple[str, ...], BeforeValidator(several), TABLE] = ()
-    """Tables of genes by samples, or one file for each sample: paths, globs or URLs."""
-
-    units: Annotated[Literal["totals", "counts", "cpm", "tpm"] | None, ANY_CASE] = None
-    """What the values are; totals are sums over a fraction's cells. Required."""
-
+class SortOptions(GateOptions):
     sort_matrix: Table = None
     """Table of fractions by cells, in [0, 1]. Or give gates in samples."""
 
     cell_weights: Table = None
     """Table of cells and their relative amounts of RNA, in place of their lifetimes."""
+
+
+class InputOptions(SortOptions):
+    subject = Subject.DATA
+
+    fractions: Annotated[tuple[str, ...], BeforeValidator(several), TABLE] = ()
+    """Tables of genes by samples, or one file for each sample: paths, globs or URLs."""
+
+    units: Annotated[Literal["totals", "counts", "cpm", "tpm"] | None, ANY_CASE] = None
+    """What the values are; totals are sums over a fraction's cells. Required."""
 
     gene_names: Table = None
     """Table of gene ids and names, so that either finds a gene. WormBase's are built in."""
