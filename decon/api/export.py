@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from decon.api.arguments import Location
+from decon.api.arguments import Results
 from decon.api.keywords import takes
 from decon.views.options import ExportOptions
 from decon_core.analysis.regions import wholly_within
@@ -19,19 +19,18 @@ from decon_storage.exports.tables import TABLE_FORMATS, long_parts, wide_parts, 
 from decon_storage.exports.workbooks import write_workbook
 from decon_storage.inputs.rows import read_rows
 from decon_storage.inputs.sources import Source
+from decon_storage.results.held import run_of
 from decon_storage.results.published import Result
-from decon_storage.store.folder import Store
-from decon_storage.store.runs import find_run
 
 _LIST_HEADINGS = {"gene", "genes", "id", "name", "gene_id", "gene_name"}
 
 
 @takes(ExportOptions)
-def export(results: Location, /, **options: Any) -> str:
+def export(results: Results, /, **options: Any) -> str:
     """Write means and variances to `out`, in the format that its name ends in, and return it."""
     chosen = validated(ExportOptions, options)
     out = Outputs(chosen, results=results).file(chosen.out, ("h5ad", *TABLE_FORMATS))
-    result = Result.of(find_run(Store.open(results), chosen.run), chosen.condition, chosen.method)
+    result = Result.of(run_of(results, chosen.run), chosen.condition, chosen.method)
     selection = Selection(result, chosen.level, _positions(result, chosen), _genes(result, chosen))
     with out.staged() as path:
         if out.kind == "h5ad":

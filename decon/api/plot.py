@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from decon.api.arguments import Location
+from decon.api.arguments import Location, Results
 from decon.api.keywords import takes
 from decon.views.figures.intervals import cells_figure, lineages_figure, tissues_figure
 from decon.views.figures.patterns import Pattern, Scene, measured_pattern
@@ -20,9 +20,8 @@ from decon_core.lineage.layout import is_timed
 from decon_core.lineage.names import lineage_names
 from decon_flows.options import validated
 from decon_storage.exports.outputs import Outputs
+from decon_storage.results.held import run_of
 from decon_storage.results.published import Result
-from decon_storage.store.folder import Store
-from decon_storage.store.runs import find_run
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -36,7 +35,7 @@ _STATUS_NOTES = {
 
 @takes(PlotOptions)
 def plot(
-    results: Location,
+    results: Results,
     gene: str,
     *,
     measured: "DataFrame | Series | Location | None" = None,
@@ -53,7 +52,7 @@ def plot(
     """
     chosen = validated(PlotOptions, options)
     out = Outputs(chosen, measured, results=results).file(chosen.out, FORMATS)
-    run = find_run(Store.open(results), chosen.run)
+    run = run_of(results, chosen.run)
     shown = [
         Result.of(run, condition, method)
         for condition in chosen.condition or run.plan["estimates"]

@@ -42,6 +42,7 @@ def test_run_takes_dataframes_and_anndata(tables, tmp_path):
         decon.run(counts, sort_matrix=sort, out=sort, **options)
 
 
+@pytest.mark.filterwarnings("ignore::decon.QualityWarning")
 def test_a_swapped_sample_is_warned_of_and_flagged(tables, tmp_path):
     counts, _, sheet = tables
     options = {"samples": sheet, "units": "counts", "method": "pinv"}
