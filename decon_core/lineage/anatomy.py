@@ -15,11 +15,13 @@ class Anatomy:
     """Cells in their tree's depth-first order, or in any order if there is no tree.
 
     The groups are every lineage (one for each node of the tree), then every tissue. A node need
-    not be a cell: a sort matrix may hold the terminal cells alone.
+    not be a cell: a sort matrix may hold the terminal cells alone. `weights` are the cells'
+    abundances, by which groups are averaged; without them, every cell counts the same.
     """
 
     cells: tuple[str, ...]
     tree: Tree | None = None
+    weights: Floats | None = None
 
     @classmethod
     def of(cls, cells: Sequence[str], tree: Tree | None) -> "Anatomy":
@@ -36,7 +38,8 @@ class Anatomy:
         """Fewer cells with the same groups, some of which may then be empty."""
         if np.array_equal(cells, np.arange(len(self))):
             return self  # with all that it has cached
-        return replace(self, cells=tuple(self.cells[cell] for cell in cells))
+        weights = None if self.weights is None else self.weights[cells]
+        return replace(self, cells=tuple(self.cells[cell] for cell in cells), weights=weights)
 
     @cached_property
     def node(self) -> Ints:
@@ -78,25 +81,43 @@ class Anatomy:
         return self.tree.parent if self.tree else np.arange(0)
 
     @cached_property
-    def direct_groups(self) -> Ints:
-        """2 × cells: the group of the lineage that each cell founds, and of its tissue, or -1."""
-        tissue = np.where(self.tissue_of < 0, -1, len(self.lineages) + self.tissue_of)
-        return np.stack([self.node, tissue])
+    def cell_of(self) -> Ints:
+        """Each node's position among the cells, or -1."""
+        cell_of = np.full(len(self.lineages), -1)
+        if self.tree:
+            cell_of[self.node] = np.arange(len(self))
+        return cell_of
 
     @cached_property
     def group_sizes(self) -> Floats:
         tissues = np.bincount(self.tissue_of + 1, minlength=len(self.tissues) + 1)[1:]
         return np.concatenate([self.lineage_stop - self.lineage_start, tissues]).astype(float)
 
-    def group_totals(self, values: Floats) -> Floats:
-        """Sum values over each group: (..., cells) to (..., groups)."""
+    @cached_property
+    def cell_weights(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights / self.weights.mean()
+
+    @cached_property
+    def group_weights(self) -> Floats:
+        """The sum of `cell_weights` over each group, or 1 for an empty group."""
+        return np.where(self.group_sizes > 0, self.group_totals(self.cell_weights), 1)
+
+    def column_totals(self, columns: Floats, scale: Floats) -> Floats:
+        """Sums of `scale` × each column over each group: cells × columns to groups × columns."""
         from decon_core.lineage.sums import sum_up  # numba is slow to import
 
-        flat = np.ascontiguousarray(values, dtype=float).reshape(-1, len(self))
-        totals = np.zeros((len(flat), len(self.group_sizes)))
-        sum_up(flat, self.direct_groups, self.lineage_parent, totals)
-        return totals.reshape(*values.shape[:-1], totals.shape[1])
+        totals = np.zeros((len(self.group_sizes), columns.shape[1]), columns.dtype)
+        scale = np.ascontiguousarray(scale, columns.dtype)
+        tree = self.cell_of, self.lineage_parent, self.tissue_of
+        sum_up(np.ascontiguousarray(columns), scale, *tree, totals)
+        return totals
+
+    def group_totals(self, values: Floats) -> Floats:
+        """Sum values over each group, with no weights: (..., cells) to (..., groups)."""
+        columns = np.asarray(values, dtype=float).reshape(-1, len(self)).T
+        totals = self.column_totals(columns, np.ones(len(self))).T
+        return totals.reshape(*values.shape[:-1], len(self.group_sizes))
 
     def group_means(self, values: Floats) -> Floats:
-        """Average values over each group; an empty group gives 0."""
-        return self.group_totals(values) / np.maximum(self.group_sizes, 1)
+        """Average values over each group, by weight; an empty group gives 0."""
+        return self.group_totals(values * self.cell_weights) / self.group_weights

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from decon_core.arrays import Arrays, Floats, Ints
+from decon_core.measurement.replicates import without_outliers
 from decon_core.methods.base import Block, Method, Solution, Status, Variable
 from decon_core.numerics.distinct import Distinct
 from decon_core.problem import Design
@@ -87,6 +88,7 @@ class Solver:
         self, result: Arrays, genes: Sequence[str], totals: Floats
     ) -> Iterator[tuple[Ints, Method, Block]]:
         """The blocks left to solve, with their rows, once the zero genes are put in `result`."""
+        totals = without_outliers(totals, self.design)[0]
         measured = ~np.isnan(totals) & (self.design.sizes > 0)
         patterns = Distinct.columns(measured.T)
         for index, pattern in enumerate(measured[patterns.first]):
@@ -130,7 +132,9 @@ class Solver:
         failed = (solution.status == Status.FAILED) | ~np.isfinite(mean.sum(axis=1))
         found = {"cell_mean": mean, **solution.extras}
         found["fitted"] = mean @ self.design.matrix[:, method.cells].T / self.per_unit
-        groups = {"mean": anatomy.group_means(mean)}
+        # Cutting first would raise the averages above what their variances describe.
+        uncut = mean if solution.variance is None else solution.mean
+        groups = {"mean": np.maximum(anatomy.group_means(uncut), 0)}
         if solution.variance is not None and solution.group_variance is not None:
             found["cell_variance"] = np.maximum(solution.variance, 0)
             groups["variance"] = np.maximum(solution.group_variance, 0)

@@ -23,6 +23,7 @@ _LEAST_OFFSETS = (1e-4, 1e-3, 1e-2, 1e-1)
 class ExpectationPropagation(Method):
     """The mean and variance of the uniform law on `A x = b, x ≥ −offset`."""
 
+    version = 2
     defaults: ClassVar = {"offset": 1e-3}
     has_variance = True
 

@@ -64,8 +64,9 @@ class RunningMoments:
         Returns the sum of the chain's first half, which is right if the draws end at a mark.
         """
         count = draws.shape[1]
-        groups = anatomy.direct_groups, anatomy.lineage_parent, self.group_squares
-        _add_products(draws, self.origin, self.squares, _LAGS, self.products, *groups)
+        departures = _add_products(draws, self.origin, self.squares, _LAGS, self.products)
+        totals = anatomy.column_totals(departures, anatomy.cell_weights)
+        self.group_squares += np.vecdot(totals, totals)
         self.pairs += np.maximum(count - _LAGS, 0)
         sums, start = self.sums[:, chain], 0
         while start < count:
@@ -83,8 +84,9 @@ class RunningMoments:
         count = length * self.sums.shape[1]
         mean = self.sums[2].sum(axis=0, dtype=float) / count
         variance = (self.squares - count * mean**2) / (count - 1)
-        groups = (self.group_squares - count * anatomy.group_totals(mean) ** 2) / (count - 1)
-        return self.origin + mean, variance, groups / np.maximum(anatomy.group_sizes, 1) ** 2
+        groups = self.group_squares / anatomy.group_weights**2
+        groups = (groups - count * anatomy.group_means(mean) ** 2) / (count - 1)
+        return self.origin + mean, variance, groups
 
     def diagnose(self, length: int, first_halves: Floats, cells: Bools) -> tuple[Floats, Floats]:
         """The effective sample size and the split R-hat of some cells, at a mark."""
@@ -115,19 +117,16 @@ def _add_products(
     squares: Floats,
     lags: Ints,
     products: Floats,
-    direct_groups: Ints,
-    parent: Ints,
-    group_squares: Floats,
-) -> None:
-    """Add to every sum of products. Draws are innermost, so the pass up the tree vectorises."""
+) -> Floats:
+    """Add to the cells' sums of products, and return the draws' departures from the origin."""
     cells, count = draws.shape
     padded = np.zeros(count + lags[-1], np.float32)
-    totals = np.zeros((len(group_squares), count), np.float32)
+    departures = np.empty((cells, count), np.float32)
     for cell in range(cells):
         square = 0.0
         for draw in range(count):
             departure = draws[cell, draw] - origin[cell]
-            padded[draw] = departure
+            padded[draw] = departures[cell, draw] = departure
             square += departure * departure
         squares[cell] += square
         for index in range(np.searchsorted(lags, count)):
@@ -135,16 +134,4 @@ def _add_products(
             for draw in range(count):
                 product += padded[draw] * later[draw]
             products[index, cell] += product
-        for side in range(len(direct_groups)):
-            direct = direct_groups[side, cell]
-            if direct >= 0:
-                for draw in range(count):
-                    totals[direct, draw] += padded[draw]
-    for group in range(len(totals) - 1, -1, -1):
-        product = np.float32(0)
-        for draw in range(count):
-            product += totals[group, draw] * totals[group, draw]
-        group_squares[group] += product
-        if 0 < group < len(parent):
-            for draw in range(count):
-                totals[parent[group], draw] += totals[group, draw]
+    return departures

@@ -46,7 +46,8 @@ class StoredProblem:
     def outline(self) -> Problem:
         """The problem with no genes and no atlas."""
         arrays = self.store.read_arrays(f"{self.folder}/design.npz")
-        anatomy = Anatomy(tuple(arrays["cells"].tolist()), _rebuilt(Tree, "tree", arrays))
+        tree = _rebuilt(Tree, "tree", arrays)
+        anatomy = Anatomy(tuple(arrays["cells"].tolist()), tree, arrays.get("cell_weights"))
         return Problem(
             design=Design(arrays["matrix"], anatomy, _rebuilt(Noise, "noise", arrays)),
             samples=tuple(arrays["samples"].tolist()),
@@ -79,6 +80,7 @@ def _shared_arrays(problem: Problem) -> Arrays:
     values: dict[str, Any] = {
         "matrix": design.matrix,
         "cells": design.anatomy.cells,
+        "cell_weights": design.anatomy.weights,
         "samples": problem.samples,
         "per_unit": problem.per_unit,
         "units": problem.units,

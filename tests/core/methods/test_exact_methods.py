@@ -188,3 +188,9 @@ def test_a_fly_blastoderm_with_101_fractions(name, solve):
     result = solve(name, matrix, totals)
     assert not result["status"].any()
     assert_allclose(result["fitted"], totals, rtol=0.05)
+
+
+def test_ep_gives_the_whole_embryo_that_was_measured(solve, worm):
+    anatomy, matrix, _, patterns = worm
+    result = solve("ep", matrix[:31], patterns[:12] @ matrix[:31].T, anatomy=anatomy)
+    assert_allclose(result["lineage_mean"][:, 0], patterns[:12].mean(axis=1), rtol=1e-4)

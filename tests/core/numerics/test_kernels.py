@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import mpmath
 import numpy as np
 import pytest
@@ -65,10 +67,12 @@ def test_group_moments_match_a_dense_covariance(share, knows_cells):
     tree, random = sulston_tree(), np.random.default_rng(0)
     cells = np.flatnonzero(random.uniform(size=len(tree)) < share)
     anatomy = Anatomy.of(tree.names, tree).subset(cells)
+    anatomy = replace(anatomy, weights=random.lognormal(size=len(cells)))
     lineages = (cells >= np.arange(len(tree))[:, None]) & (cells < tree.stop[:, None])
     tissue = np.where(tree.is_terminal, tree.tissue, "")[cells]
     members = np.vstack([lineages, np.array(anatomy.tissues)[:, None] == tissue])
-    averaging = members / np.maximum(members.sum(axis=1, keepdims=True), 1)
+    members = members * anatomy.weights
+    averaging = members / np.maximum(members.sum(axis=1, keepdims=True), 1e-300)
     rows, diagonal = random.normal(size=(8, len(cells))), random.exponential(size=len(cells))
     inner = np.linalg.inv(rows * diagonal @ rows.T + np.eye(8)) - np.eye(8) / 100
     covariance = np.diag(diagonal) - (rows * diagonal).T @ inner @ (rows * diagonal)
