@@ -103,7 +103,10 @@ class ReportOptions(_OneRun):
     """The .html file to write; by default reports/<run>/index.html in the results folder."""
 
     method: Several = ()
-    """The method to show; by default the run's best. Repeat it for several."""
+    """The method to show; by default every one that fits in max_size. Repeat it for several."""
+
+    max_size: float = Field(default=30, gt=0)
+    """The largest size of the file, in MB. More room keeps more methods, and more digits."""
 
     fdr: float = Field(default=0.05, gt=0, lt=1)
     """The false discovery rate of the lists of enriched genes."""

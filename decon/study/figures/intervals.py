@@ -8,7 +8,8 @@ from pandas import DataFrame
 from scipy.stats import norm
 
 from decon.study.figures.panels import COLOURS, Tables, add_legend, grid
-from decon.views.figures.style import INK, MUTED, PALETTE, literal, new_figure, styled
+from decon.views.figures.colours import INK, MUTED, PALETTE
+from decon.views.figures.style import literal, new_figure, styled
 from decon_core.arrays import Floats
 from decon_core.numerics.scores import Z_LIMIT
 from decon_core.study.cases import CHAIN_LENGTH, MCMC_OFFSET

@@ -7,7 +7,8 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from pandas import DataFrame
 
-from decon.views.figures.style import PALETTE, new_figure
+from decon.views.figures.colours import PALETTE
+from decon.views.figures.style import new_figure
 from decon_core.methods import METHODS
 from decon_core.study.cases import MCMC_OFFSET
 

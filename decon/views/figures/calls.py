@@ -5,7 +5,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from decon.views.figures.style import EXPRESSION_COLOURS, INK, literal, new_figure, styled
+from decon.views.figures.colours import EXPRESSION_COLOURS, INK
+from decon.views.figures.style import literal, new_figure, styled
 from decon.views.figures.tree import frame_tree, label_nodes, line_segments
 from decon_core.arrays import Bools, Floats
 from decon_core.lineage.layout import TreeLayout

@@ -11,8 +11,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from decon.views.figures.colours import INK, PALETTE
 from decon.views.figures.patterns import Scene
-from decon.views.figures.style import INK, PALETTE, literal, new_figure, styled
+from decon.views.figures.style import literal, new_figure, styled
 from decon_core.analysis.enrichment import Z95
 from decon_core.analysis.regions import Level
 from decon_core.arrays import Floats, Ints

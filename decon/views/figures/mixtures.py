@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from pandas import DataFrame
 
-from decon.views.figures.style import MUTED, PALETTE, literal, new_figure, styled
+from decon.views.figures.colours import MUTED, PALETTE
+from decon.views.figures.style import literal, new_figure, styled
 from decon_core.arrays import Floats
 from decon_core.mixtures.evaluation import ESTIMATORS
 

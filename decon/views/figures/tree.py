@@ -12,9 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from decon.views.figures.colours import EXPRESSION_COLOURS, INK, MUTED
 from decon.views.figures.intervals import band_key, draw_band, expression_axis, interval_ends
 from decon.views.figures.patterns import Scene
-from decon.views.figures.style import EXPRESSION_COLOURS, INK, MUTED, literal, new_figure, styled
+from decon.views.figures.style import literal, new_figure, styled
 from decon_core.analysis.enrichment import Z95
 from decon_core.analysis.regions import Level
 from decon_core.arrays import Bools, Floats

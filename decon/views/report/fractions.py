@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from decon.views.figures.style import EXPRESSION_COLOURS, PALETTE
+from decon.views.figures.colours import EXPRESSION_COLOURS, PALETTE
 from decon.views.rankings import Question, lineage_cells, unresolved_groups
 from decon.views.report.page import Content
 from decon.views.report.shards import View

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from decon.views.figures.style import PALETTE
+from decon.views.figures.colours import PALETTE
 from decon.views.report.page import Content
 from decon.views.report.shards import View
 from decon_core.analysis.enrichment import Z95, Comparison, compare
