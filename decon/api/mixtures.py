@@ -1,13 +1,13 @@
 """`decon.mixtures`: cell types, proportions and signatures from mixtures and single cells."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from decon.api.arguments import Table
+from decon.api.arguments import Location, Table
 from decon.api.keywords import takes
 from decon_core.errors import InputError
 from decon_flows.execution.clusters import check_cluster
@@ -24,7 +24,7 @@ from decon_storage.inputs.mixtures.reading import read_inputs
 
 @takes(MixtureOptions)
 def mixtures(
-    mixtures: Table | None = None,
+    mixtures: Table | Sequence[Location] | None = None,
     single_cells: Table | None = None,
     *,
     labels: Table | pd.Series | Mapping[str, str] | None = None,
@@ -64,6 +64,8 @@ def mixtures(
 def _readable(table: Any) -> Any:
     if isinstance(table, Mapping | pd.Series):
         return pd.Series(table, dtype=object).rename(index=str).to_frame("type")
+    if isinstance(table, list | tuple):
+        return [os.fspath(path) for path in table]
     return os.fspath(table) if isinstance(table, os.PathLike) else table
 
 

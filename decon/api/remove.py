@@ -1,6 +1,7 @@
 """`decon.remove`: free the space of a run."""
 
 from decon.api.arguments import Location
+from decon_storage.exports.pages import check_report_is_ours
 from decon_storage.store.folder import Store
 from decon_storage.store.removal import remove_run
 from decon_storage.store.runs import find_run
@@ -19,4 +20,6 @@ def remove(out: Location, *, run: int | str) -> list[int]:
     run
         The number of the run to remove, as `status` lists it.
     """
-    return remove_run(find_run(Store.open(out), run))
+    found = find_run(Store.open(out), run)
+    check_report_is_ours(found)
+    return remove_run(found)

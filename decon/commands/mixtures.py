@@ -14,9 +14,7 @@ if TYPE_CHECKING:
 
 
 def command(
-    mixtures: str | None = None,
-    /,
-    *,
+    *mixtures: str,
     single_cells: str,
     labels: str | None = None,
     options: Annotated[MixtureOptions | None, FLAGS] = None,
@@ -28,9 +26,9 @@ def command(
     Parameters
     ----------
     mixtures
-        Table or h5ad of the mixtures, either way round. May be left out with --evaluate.
+        A table either way round, or a file for each mixture. May be left out with --evaluate.
     single_cells
-        Table, Biomark export or h5ad of some of those genes in single cells.
+        Table, qPCR export, h5ad or 10x output of some of those genes in single cells.
     labels
         Table with a cell and its type on each row, in place of clustering.
     """
@@ -38,7 +36,7 @@ def command(
         raise InputError("Say where the results go with --out.")
     with TerminalMonitor() as monitor:
         result = decon.mixtures(
-            mixtures, single_cells, labels=labels, monitor=monitor, **given(options)
+            mixtures or None, single_cells, labels=labels, monitor=monitor, **given(options)
         )
     _print(result)
     for warning in result.warnings:

@@ -60,7 +60,7 @@ class Names:
 
     @cached_property
     def _by_r_name(self) -> dict[str, list[tuple[int, int]]]:
-        found = defaultdict(list)
+        found: dict[str, list[tuple[int, int]]] = defaultdict(list)
         for key, places in self._by_key.items():
             found[_as_in_r(key)] += places
         return found

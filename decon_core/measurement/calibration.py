@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from decon_core.arrays import Floats
+from decon_core.arrays import Bools, Floats
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.measurement.dispersion import USUAL_VARIATION, Dispersion, estimate_dispersion
+from decon_core.measurement.libraries import library_sizes
 from decon_core.measurement.shares import Share, ShareEvidence, rna_content, strongest
-from decon_core.measurement.sorting import Sorting, per_million, with_purity
+from decon_core.measurement.sorting import Sorting, with_purity
 from decon_core.problem import Design, Problem
 
 _MOST_GENES = 50_000
@@ -41,10 +42,14 @@ def calibrate(
     units: str,
     variation: float | None = None,
     purity_per_cell: bool | None = None,
+    uncounted: Bools | None = None,
 ) -> Calibration:
-    """`values` are genes × samples in `units`. None leaves a setting to be estimated."""
+    """`values` are genes × samples in `units`. None leaves a setting to be estimated.
+
+    `uncounted` marks the genes that stay out of the library sizes.
+    """
     relative = units != "totals"
-    values, libraries, read_size = _scaled(values, units)
+    values, libraries, read_size = _scaled(values, units, uncounted)
     replicate, batch = sorting.replicate, sorting.batch
     if variation is not None:
         dispersion = Dispersion.stated(variation, batch, "given")
@@ -81,12 +86,16 @@ def calibrate(
     return Calibration(problem, sorting, libraries, read_size, stated, shares, content, per_cell)
 
 
-def _scaled(values: Floats, units: str) -> tuple[Floats, Floats, Floats]:
+def _scaled(values: Floats, units: str, uncounted: Bools | None) -> tuple[Floats, Floats, Floats]:
     """Values in the units of the result, library sizes, and the worth of one read."""
+    counted = values if uncounted is None or not uncounted.any() else values[~uncounted]
+    libraries = np.nansum(values, axis=0)
+    if units == "counts" or counted is not values:
+        libraries = library_sizes(counted)
+        values = values * (1e6 / libraries)
     if units == "counts":
-        values, libraries = per_million(values)
         return values, libraries, 1e6 / libraries
     read_size = np.zeros(values.shape[1])
     if units != "totals" and len(values) >= _WHOLE_TABLE and (values == 0).any(axis=0).all():
         read_size = values.min(axis=0, where=values > 0, initial=np.inf)
-    return values, np.nansum(values, axis=0), read_size
+    return values, libraries, read_size

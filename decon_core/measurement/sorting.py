@@ -136,15 +136,3 @@ class Sorting:
         """Each gate's share of the RNA, if the cells' weights are multiplied by `content`."""
         weights = self.weights * content
         return np.asarray((self.membership * weights).sum(axis=1) / weights.sum(axis=1))
-
-
-def per_million(counts: Floats) -> tuple[Floats, Floats]:
-    """Counts per million, and library sizes. A missing count is taken at the gene's usual share."""
-    known = ~np.isnan(counts)
-    libraries = observed = np.nansum(counts, axis=0)
-    if not known.all():
-        reads, known = np.nansum(counts, axis=1), known.astype(float)
-        for _ in range(50):
-            usual = reads / np.maximum(known @ libraries, 1e-300)
-            libraries = observed * usual.sum() / (usual @ known)
-    return counts * (1e6 / libraries), libraries

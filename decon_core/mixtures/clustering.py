@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
@@ -17,6 +18,7 @@ _MOST_TYPES = 20
 _FRUITLESS = 4  # values of k tried beyond the last good one
 _COMPONENTS = 30
 _SAMPLE = 4000
+_ROUNDING = 1e-4  # of a profile's length: well above the error of single precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,23 +39,29 @@ def cluster(profiles: Floats, rows: Ints, types: int | None, seed: int) -> Clust
     with np.errstate(invalid="ignore"):  # identical cells have no variance to share out
         axes = PCA(size, random_state=seed).fit(profiles[rows[sample]]).components_
     points = (profiles @ axes.T)[rows].astype(float)
-    types = types or _chosen_count(points[sample], seed)
-    labels = _k_means(points, types, seed)
+    rounding = _ROUNDING * float(np.linalg.norm(profiles[rows[sample]], axis=1).max())
+    types = types or _chosen_count(points[sample], seed, rounding)
+    labels = _k_means(points, types, seed, rounding)
     return Clusters(labels, _separation(points, labels))
 
 
-def _k_means(points: Floats, types: int, seed: int) -> Ints:
+def _k_means(points: Floats, types: int, seed: int, rounding: float) -> Ints:
+    """Clusters whose centres differ by no more than `rounding` are one."""
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        labels = KMeans(types, n_init=10, random_state=seed).fit_predict(points)
+        fitted = KMeans(types, n_init=10, random_state=seed).fit(points)
+    first_alike = (cdist(fitted.cluster_centers_, fitted.cluster_centers_) <= rounding).argmax(
+        axis=1
+    )
+    labels = np.unique(first_alike[fitted.labels_], return_inverse=True)[1]
     return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
 
 
-def _chosen_count(points: Floats, seed: int) -> int:
+def _chosen_count(points: Floats, seed: int, rounding: float) -> int:
     tried, distinct = {}, 0
     for types in range(2, min(_MOST_TYPES, len(points) // 2) + 1):
         if types > max(distinct, 4) + _FRUITLESS:
             break
-        labels = _k_means(points, types, seed)
+        labels = _k_means(points, types, seed, rounding)
         if labels.max() + 1 < types:  # there are no more different cells
             break
         tried[types] = labels

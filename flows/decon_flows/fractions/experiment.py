@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 from pandas import DataFrame
 
-from decon_core.arrays import Floats, Ints
+from decon_core.arrays import Ints
 from decon_core.errors import listed
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.measurement.calibration import Calibration, calibrate
 from decon_core.measurement.quality import check_quality
 from decon_core.problem import Problem
 from decon_flows.fractions.keys import problem_key
-from decon_storage.inputs.experiment import read_inputs
-from decon_storage.inputs.matrices import Matrix
+from decon_storage.inputs.experiment import ExperimentInputs, read_inputs
 from decon_storage.inputs.options import InputOptions
 from decon_storage.inputs.plans import SortPlan
 
@@ -45,22 +44,21 @@ class Experiment:
 def read_experiment(options: InputOptions, tables: Mapping[str, DataFrame] = {}) -> Experiment:
     """`tables` holds DataFrames in place of paths, under the options' names."""
     inputs = read_inputs(options, tables)
-    plan, weights, data, notes = inputs.plan, inputs.weights, inputs.data, [*inputs.notes]
+    plan, data, notes = inputs.plan, inputs.data, [*inputs.notes]
     calibrations, keys = {}, {}
     for condition in sorted(set(plan.sheet.condition)):
         # In order of name, so that results do not depend on the order of a file's rows.
         samples = np.argsort(data.columns)
         samples = samples[np.array(plan.sheet.condition)[samples] == condition]
-        calibrations[condition] = _calibrated(plan, weights, data, samples, options)
+        calibrations[condition] = _calibrated(inputs, samples, options)
         keys[condition] = problem_key(inputs, samples, options)
         prefix = f"{condition}: " if condition else ""
         notes += [prefix + note for note in _design_notes(plan, calibrations[condition])]
     return Experiment(calibrations, notes, inputs.gene_names, inputs.hashes, keys)
 
 
-def _calibrated(
-    plan: SortPlan, weights: Floats, data: Matrix, samples: Ints, options: InputOptions
-) -> Calibration:
+def _calibrated(inputs: ExperimentInputs, samples: Ints, options: InputOptions) -> Calibration:
+    plan, weights, data = inputs.plan, inputs.weights, inputs.data
     assert options.units is not None
     cells = np.flatnonzero(weights[samples].any(axis=0))
     anatomy = plan.anatomy
@@ -78,6 +76,7 @@ def _calibrated(
         options.units,
         None if options.noise == "auto" else float(options.noise),
         None if options.purity_of == "auto" else options.purity_of == "cell",
+        inputs.uncounted,
     )
     atlas, filled = plan.atlas(samples), plan.filled(samples)
     problem = replace(

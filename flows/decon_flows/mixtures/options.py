@@ -20,9 +20,6 @@ class MixtureOptions(ClusterOptions, ReadingOptions):
     out: str | None = None
     """Folder or s3:// URL for the results."""
 
-    types: int | None = Field(default=None, ge=2, le=100)
-    """Number of cell types to cluster into. By default, the most that are distinct."""
-
     min_correlation: float | None = Field(default=None, ge=-1, le=1)
     """A cell's least best correlation with another: 0.95 for Ct, else half the median cell's."""
 

@@ -18,8 +18,8 @@ from decon_core.mixtures.solvability import WEAK_GAIN, Solvability
 from decon_flows.mixtures.cell_types import Typed
 from decon_flows.mixtures.options import MixtureOptions
 from decon_storage.inputs.mixtures.options import SEQUENCED
-from decon_storage.inputs.mixtures.panels import Panel
 from decon_storage.inputs.names import positions
+from decon_storage.inputs.panels import Panel
 
 _FAMILIES = {"ct": "qPCR", "linear": "array", "log2": "array"}
 _UNSURE_SCALE = 0.25  # standard deviation of a type's log amount against the others'

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from pandas import DataFrame
 
-from decon_core.arrays import Floats
+from decon_core.arrays import Bools, Floats
 from decon_core.errors import InputError, listed
-from decon_storage.files import expand, shown
+from decon_core.measurement.libraries import are_whole_libraries, dominant_genes, spike_ins
+from decon_storage.files import shown
+from decon_storage.inputs.datafiles import data_sources
 from decon_storage.inputs.expression import MissingSamples, read_expression
-from decon_storage.inputs.genes import read_gene_names
+from decon_storage.inputs.genes import read_gene_names, symbols_of
 from decon_storage.inputs.matrices import Matrix
 from decon_storage.inputs.options import PATH_OPTIONS, InputOptions
 from decon_storage.inputs.plans import SortPlan, read_plan
@@ -20,7 +22,10 @@ from decon_storage.inputs.worm.genes import public_names
 
 @dataclass(frozen=True, eq=False)
 class ExperimentInputs:
-    """`weights` is samples × cells. `hashes` has the SHA-256 of every file that was read."""
+    """`weights` is samples × cells. `hashes` has the SHA-256 of every file that was read.
+
+    `uncounted` marks the genes that stay out of the library sizes.
+    """
 
     plan: SortPlan
     weights: Floats
@@ -28,6 +33,7 @@ class ExperimentInputs:
     notes: list[str]
     gene_names: dict[str, str]
     hashes: dict[str, str]
+    uncounted: Bools
 
 
 def read_inputs(options: InputOptions, tables: Mapping[str, DataFrame]) -> ExperimentInputs:
@@ -49,18 +55,43 @@ def read_inputs(options: InputOptions, tables: Mapping[str, DataFrame]) -> Exper
     if options.units == "totals" and not np.isnan(plan.sheet.share).all():
         notes.append(f"{plan.sheet.source.label}: totals need no share, so it is not used.")
     names = source_of("gene_names")
-    gene_names = public_names(data.rows) | (read_gene_names(names, data.rows) if names else {})
-    return ExperimentInputs(plan, weights, data, notes, gene_names, hashes)
+    gene_names = public_names(data.rows) | symbols_of(data)
+    gene_names |= read_gene_names(names, data.rows) if names else {}
+    uncounted = _outside_libraries(data, options, gene_names, notes)
+    return ExperimentInputs(plan, weights, data, notes, gene_names, hashes, uncounted)
+
+
+def _outside_libraries(
+    data: Matrix, options: InputOptions, gene_names: dict[str, str], notes: list[str]
+) -> Bools:
+    """One choice for all conditions, so that they can be compared."""
+    if options.library_size == "total" or not are_whole_libraries(data.values, options.units):
+        return np.zeros(len(data.rows), dtype=bool)
+    spikes = spike_ins(data.rows)
+    names = np.array([gene_names.get(gene, gene) for gene in data.rows], object)
+    dominant = dominant_genes(np.where(spikes[:, None], 0, data.values), names.tolist())
+    left_out = spikes | dominant
+    if not (np.nansum(data.values[~left_out], axis=0) > 0).all():
+        return np.zeros_like(left_out)
+    for genes, kind in ((spikes, "spike-ins"), (dominant, "genes that swamp some libraries")):
+        if genes.any():
+            share = np.nansum(data.values[genes], axis=0) / np.nansum(data.values, axis=0)
+            notes.append(
+                f"Left out of the library sizes, as {kind}: {listed(names[genes], 20)}. They make "
+                f"{share.min():.1%} to {share.max():.1%} of a library. To count them, give "
+                "--library-size total."
+            )
+    return left_out
 
 
 def _data_sources(
     options: InputOptions, tables: Mapping[str, DataFrame], hashes: dict[str, str]
 ) -> list[Source]:
     if "fractions" in tables:
-        return [Source(tables["fractions"], "fractions", hashes)]
+        return data_sources(tables["fractions"], "fractions", hashes)
     if not options.fractions:
         raise InputError("Give the expression data: a table of genes by samples, or their files.")
-    locations = expand(options.fractions)
-    if not locations:
+    sources = data_sources(options.fractions, "fractions", hashes)
+    if not sources:
         raise MissingSamples(f"No file matches {listed(map(shown, options.fractions))}. Check it.")
-    return [Source(location, hashes=hashes) for location in locations]
+    return sources

@@ -1,13 +1,21 @@
 """Rows of expression tables: summaries that are not genes, transcripts, and damaged names."""
 
 import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from decon_core.arrays import Bools
 from decon_core.errors import listed
+from decon_core.lineage.spelling import unversioned
+from decon_storage.inputs.columns import is_symbol, names_genes
 from decon_storage.inputs.matrices import Matrix, read_pairs
+from decon_storage.inputs.names import repeated
+from decon_storage.inputs.numbers import MISSING
 from decon_storage.inputs.sources import Source
 
 _COUNTERS = {"N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"} | {
@@ -15,7 +23,9 @@ _COUNTERS = {"N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"} | {
     for prefix in ("__", "")
     for name in ("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique")
 }
-_TOTALS = {"total", "totals", "sum", "grand total"}
+_TOTALS = {"total", "totals", "sum", "grand total", "total reads", "total counts", "library size"}
+# Under these names, a row is dropped only if it is the sum of the others.
+_MAY_BE_TOTALS = re.compile(r"^$|total|sums?$|summ[ae]|somme|gesamt|^all\b|lib.*size|depth", re.I)
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sept?|Oct|Nov|Dec|Mrz|Mär|Mai|Okt|Dez)"
 # The worm's own sep-1 and oct-2 are not dates: a spreadsheet writes Sep-01 or 2-Oct.
 _DATE = re.compile(
@@ -23,19 +33,61 @@ _DATE = re.compile(
     r"|\d{4}-\d\d-\d\d([ T][\d:]+)?|\d\d?[/.]\d\d?[/.]\d{2,4}"
 )
 _DAY_NUMBER = re.compile(r"(3[6-9]|4\d)\d{3}")  # days since 1900
-_VERSIONED = re.compile(r"(ENS[A-Z]*\d+|[NX][MR]_\d+)(\.\d+)?(\|.*)?")
 
 
-def without_summaries(matrix: Matrix) -> Matrix:
-    """Drop the aligners' counts of unassigned reads, and a last row of column sums."""
-    kept = np.array([name not in _COUNTERS for name in matrix.rows])
-    kept[-1] &= matrix.rows[-1].lower().rstrip(":") not in _TOTALS
-    if kept.all():
-        return matrix
-    if not kept.any():
-        raise matrix.source.error("there are no genes. Check that it was copied in full.")
-    rows = tuple(name for name, keep in zip(matrix.rows, kept, strict=True) if keep)
-    return replace(matrix, rows=rows, values=matrix.values[kept])
+def gene_matrix(
+    source: Source,
+    genes: Sequence[str],
+    aliases: Mapping[str, Sequence[str]],
+    samples: Sequence[str],
+    values: Any,
+    refuse_names: Callable[[], object] = lambda: None,
+) -> Matrix:
+    """The rows that are genes, each named once. `refuse_names` can say where one is not."""
+    kept = np.flatnonzero(_are_genes(genes, values)).tolist()
+    if not kept:
+        raise source.error("there are no genes. Check that it was copied in full.")
+    if len(kept) < len(genes):
+        genes, values = [genes[row] for row in kept], values[kept]
+        aliases = {heading: [names[row] for row in kept] for heading, names in aliases.items()}
+    others = {h: tuple("" if n in MISSING else n for n in names) for h, names in aliases.items()}
+    names = _unique(genes, [names for heading, names in others.items() if names_genes(heading)])
+    if "" in names or repeated(names):
+        refuse_names()
+        raise source.error(
+            f"duplicate names: {listed(repeated(genes))}. Name each gene once, as "
+            "var_names_make_unique does."
+        )
+    return Matrix(source, tuple(names), tuple(samples), values, others)
+
+
+def _are_genes(names: Sequence[str], values: Any) -> Bools:
+    """Not the aligners' counts of unassigned reads, nor a row of totals."""
+    kept = np.array([n not in _COUNTERS and n.lower().rstrip(": ") not in _TOTALS for n in names])
+    doubtful = np.flatnonzero(kept & [bool(_MAY_BE_TOTALS.search(name)) for name in names])
+    if len(doubtful) and isinstance(values, np.ndarray) and kept.sum() > 2:
+        sums = np.nansum(values[kept], axis=0)
+        kept[doubtful] = ~np.isclose(2 * values[doubtful], sums, rtol=1e-4).all(axis=1)
+    return kept
+
+
+def _unique(genes: Sequence[str], aliases: list[tuple[str, ...]]) -> Sequence[str]:
+    """Where a symbol is blank or repeated, the gene's id stands in for it."""
+    for names in aliases:
+        uses = Counter(genes)
+        pairs = zip(genes, names, strict=True)
+        genes = [
+            gene if gene not in MISSING and uses[gene] == 1 else name or gene
+            for gene, name in pairs
+        ]
+    return genes
+
+
+def symbols_of(matrix: Matrix) -> dict[str, str]:
+    """Each gene's symbol, if the data have a column of them."""
+    symbols = next((names for key, names in matrix.aliases.items() if is_symbol(key)), ())
+    pairs = zip(matrix.rows, symbols, strict=False)
+    return {gene: symbol for gene, symbol in pairs if symbol and symbol != gene}
 
 
 def date_notes(source: Source, genes: list[str] | tuple[str, ...]) -> list[str]:
@@ -61,20 +113,14 @@ def read_transcript_genes(source: Source) -> dict[str, str]:
         "transcript_stable_id",
     )
     pairs = read_pairs(source, transcripts, ("gene", "gene_id", "gene_stable_id", "gene_name"))
-    return {_unversioned(name): gene for name, gene in pairs.items()} | pairs
-
-
-def _unversioned(name: str) -> str:
-    """Only Ensembl and RefSeq ids have versions; the .10 of Y110A7A.10 is part of the name."""
-    match = _VERSIONED.fullmatch(name)
-    return match[1] if match else name
+    return {unversioned(name): gene for name, gene in pairs.items()} | pairs
 
 
 def summed_by_gene(
     matrix: Matrix, genes: dict[str, str], table: Source
 ) -> tuple[Matrix, list[str]]:
     """Transcripts with no gene stay as they are, so that library sizes hold."""
-    found = [genes.get(name) or genes.get(_unversioned(name)) for name in matrix.rows]
+    found = [genes.get(name) or genes.get(unversioned(name)) for name in matrix.rows]
     lost = [name for name, gene in zip(matrix.rows, found, strict=True) if gene is None]
     if len(lost) == len(found):
         raise table.error(
@@ -86,7 +132,7 @@ def summed_by_gene(
     sums = np.zeros((len(names), len(matrix.columns)))
     np.add.at(sums, position, matrix.values)
     notes = [f"{table.label}: no gene for {listed(lost)}; each is kept as it is."] if lost else []
-    return replace(matrix, rows=tuple(names), values=sums), notes
+    return replace(matrix, rows=tuple(names), values=sums, aliases={}), notes
 
 
 def read_gene_names(source: Source, genes: tuple[str, ...]) -> dict[str, str]:
@@ -97,7 +143,7 @@ def read_gene_names(source: Source, genes: tuple[str, ...]) -> dict[str, str]:
         ("name", "gene_name", "symbol", "gene_symbol", "public_name"),
     )
     other = {name: key for key, name in names.items()} | names
-    keys = {gene: _unversioned(gene.removeprefix("gene:").removeprefix("Gene:")) for gene in genes}
+    keys = {gene: unversioned(gene.removeprefix("gene:").removeprefix("Gene:")) for gene in genes}
     found = {gene: other.get(gene) or other.get(key) for gene, key in keys.items()}
     if not any(found.values()):
         raise source.error(

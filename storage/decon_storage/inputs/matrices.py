@@ -1,6 +1,7 @@
 """Tables of numbers with named rows and columns, and tables that pair names with values."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from pandas import DataFrame
@@ -16,12 +17,16 @@ from decon_storage.inputs.tables import Table, read_table
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """Finite numbers, or NaN where one is missing. Names are unique."""
+    """Finite numbers, or NaN where one is missing. Names are unique.
+
+    `aliases` has, by heading, any other columns that name the rows.
+    """
 
     source: Source
     rows: tuple[str, ...]
     columns: tuple[str, ...]
     values: Floats
+    aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def frame(self) -> DataFrame:
         return DataFrame(self.values, list(self.rows), list(self.columns))

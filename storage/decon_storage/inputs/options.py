@@ -79,7 +79,17 @@ class SortOptions(GateOptions):
     """Table of cells and their relative amounts of RNA, in place of their lifetimes."""
 
 
-class InputOptions(SortOptions):
+class FormatOptions(Options):
+    """What some formats of expression data need."""
+
+    strand: Annotated[Literal["unstranded", "forward", "reverse"] | None, ANY_CASE] = None
+    """The column to take from STAR's gene counts."""
+
+    transcript_genes: Table = None
+    """Table of transcripts and their genes, to sum transcripts by gene."""
+
+
+class InputOptions(FormatOptions, SortOptions):
     subject = Subject.DATA
 
     fractions: Annotated[tuple[str, ...], BeforeValidator(several), TABLE] = ()
@@ -94,11 +104,8 @@ class InputOptions(SortOptions):
     noise: float | str = "auto"
     """auto, a coefficient of variation such as 0.2, or 0 for exact data."""
 
-    strand: Annotated[Literal["unstranded", "forward", "reverse"] | None, ANY_CASE] = None
-    """The column to take from STAR's gene counts."""
-
-    transcript_genes: Table = None
-    """Table of transcripts and their genes, to sum transcripts by gene."""
+    library_size: Annotated[Literal["robust", "total"], ANY_CASE] = "robust"
+    """robust leaves out spike-ins, and any few genes such as rRNA that swamp some libraries."""
 
     @field_validator("noise", mode="before")
     @classmethod

@@ -5,10 +5,11 @@ import io
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import chain, islice
+from typing import Any
 from unicodedata import normalize
 
 from decon_core.errors import InputError
@@ -35,28 +36,38 @@ class Rows(Iterator[Row]):
         return next(row for row in self.rest if any(map(str.strip, row[1])))
 
 
-def read_rows(source: Source, data: bytes | None = None, limit: limits.Limit = limits.ROWS) -> Rows:
-    """Pass `data` if the file has been read already."""
+def read_rows(
+    source: Source,
+    data: bytes | None = None,
+    limit: limits.Limit = limits.ROWS,
+    start: Callable[[str], bool] | None = None,
+) -> Rows:
+    """Pass `data` if the file has been read already. Rows begin at a line that passes `start`."""
     data = source.read() if data is None else data
     if data.startswith(_WORKBOOK):
-        return Rows("", _sheet_rows(source, data))
+        return Rows("", _sheet_rows(source, data, start))
     height = data.count(b"\n") or data.count(b"\r")
     limit.check(height - _SPARE_LINES, source.label)
-    lines = _lines(source, data)
+    skipped = (_first(start, _lines(source, data)) or 0) if start else 0
+    lines = islice(_lines(source, data), skipped, None)
     head = list(islice(lines, _SAMPLED_LINES))
     separator = _separator(head)
     widths = (line.count(separator) for line in head if not line.startswith("#"))
     limits.COLUMNS.check(width := max(widths, default=0), source.label)
     limits.VALUES.check(width * height, source.label)
-    return Rows(separator, _text_rows(source, chain(head, lines), separator))
+    return Rows(separator, _text_rows(source, chain(head, lines), separator, skipped))
 
 
-def _text_rows(source: Source, lines: Iterator[str], separator: str) -> Iterator[Row]:
+def _first(passes: Callable[[str], bool], lines: Iterable[str]) -> int | None:
+    return next((at for at, line in enumerate(lines) if passes(line)), None)
+
+
+def _text_rows(source: Source, lines: Iterator[str], separator: str, skipped: int) -> Iterator[Row]:
     csv.field_size_limit(limits.LINE_BYTES.most)  # featureCounts lists every exon in one field
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         for fields in reader:
-            yield reader.line_num, fields
+            yield skipped + reader.line_num, fields
     except csv.Error as error:
         raise source.error(f"this is not a table ({error}). Look for an unclosed quote.") from None
 
@@ -82,8 +93,8 @@ def _separator(lines: list[str]) -> str:
     return best if 2 * score(best) >= min(len(lines), score(" ")) else " "
 
 
-def _sheet_rows(source: Source, data: bytes) -> Iterator[Row]:
-    """The first visible sheet that holds a table."""
+def _sheet_rows(source: Source, data: bytes, start: Callable[[str], bool] | None) -> Iterator[Row]:
+    """The first visible sheet with a row that passes `start`, or else with any table."""
     from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
     try:
@@ -94,12 +105,19 @@ def _sheet_rows(source: Source, data: bytes) -> Iterator[Row]:
             for sheet in workbook.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         )
-        sheet = next((sheet for sheet in sheets if sheet.width > 1), None)
+        sheet, skipped = None, 0
+        for each in (each for each in sheets if each.width > 1):
+            sheet = sheet or each
+            lines = ("\t".join(map(as_field, cells)) for cells in each.iter_rows())
+            if (found := _first(start, lines) if start else 0) is not None:
+                sheet, skipped = each, found
+                break
     except InputError:
         raise
     except Exception as error:  # zipfile, zlib and calamine each have several kinds
         raise source.error(f"this is not a whole xlsx workbook ({error}). Save it again.") from None
-    for line, cells in enumerate(sheet.iter_rows(preserve_errors=True) if sheet else (), start=1):
+    rows: Iterable[list[Any]] = sheet.iter_rows(preserve_errors=True) if sheet else ()
+    for line, cells in islice(enumerate(rows, start=1), skipped, None):
         yield line, [c.value if isinstance(c, CellError) else as_field(c) for c in cells]
 
 

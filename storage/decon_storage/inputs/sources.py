@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 Given: TypeAlias = Union[str, DataFrame, "AnnData"]
 
-_GZIP = b"\x1f\x8b"
+GZIP = b"\x1f\x8b"
 _PIECE = 2**22
 
 
@@ -55,7 +55,7 @@ class Source:
                 limit.check(file.size or 0, self.label)
                 data = self._gathered(file, limit)
             self.hashes[self.label] = hashlib.sha256(data).hexdigest()
-            if not data.startswith(_GZIP):
+            if not data.startswith(GZIP):
                 return data
             with gzip.open(io.BytesIO(data)) as unpacked:
                 while unpacked.read(_PIECE):  # measured before any is kept

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from decon_core.arrays import Floats, Ints
+from decon_core.arrays import Bools, Floats, Ints
 from decon_core.errors import InputError, listed, suggestion
 from decon_storage import limits
 from decon_storage.inputs.headers import extent, header_position, is_comment, lacks_corner
@@ -24,7 +24,7 @@ from decon_storage.inputs.numbers import (
     is_number,
     parse_numbers,
 )
-from decon_storage.inputs.rows import Row, as_field, read_rows
+from decon_storage.inputs.rows import Row, Rows, as_field, read_rows
 from decon_storage.inputs.sources import Given, Source, is_anndata, source_of
 
 _HEAD_ROWS = 60
@@ -132,8 +132,13 @@ class Table(ABC):
 
     def is_text(self, column: int) -> bool:
         """Whether a column holds words, and no number."""
-        values = [value for value in self.text(column) if value not in MISSING]
-        return bool(values) and not any(map(is_number, values))
+        has_words = False
+        for block in self._blocks([column]):
+            values = set(block.unique().to_pylist()).difference(MISSING)
+            if any(map(is_number, values)):
+                return False
+            has_words |= not all(map(FAILED_FORMULA.fullmatch, values))
+        return has_words
 
     def led_by(self, *headings: str) -> "Table":
         """The table with its column of names first, if one of `headings` stands further right."""
@@ -151,8 +156,8 @@ class Table(ABC):
         """The table with its header as its first row, for files that have no header."""
         return self
 
-    def check_whole(self) -> None:
-        """Refuse rows that end early, as in a file that was cut short."""
+    def check_whole(self, rows: Bools | slice = slice(None)) -> None:
+        """Refuse if any of these rows ends early, as in a file that was cut short."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,7 +166,7 @@ class _FileTable(Table):
     kept: Ints  # the fields of a row that are columns
     width: int
     header_row: Row
-    short_line: int | None
+    short_lines: list[int]
     separator: str
 
     def numbers(self, columns: Sequence[int]) -> Floats:
@@ -197,10 +202,10 @@ class _FileTable(Table):
             blocks=[pa.array(fields), *self.blocks],
         )
 
-    def check_whole(self) -> None:
-        if self.short_line:
+    def check_whole(self, rows: Bools | slice = slice(None)) -> None:
+        if self.short_lines and len(short := np.intersect1d(self.short_lines, self.lines[rows])):
             raise self.source.error(
-                f"row {self.short_line} has fewer values than the header has names. If the file "
+                f"row {short[0]} has fewer values than the header has names. If the file "
                 "was cut short, copy it again; write NA for a missing value."
             )
 
@@ -247,20 +252,23 @@ def read_table(
         limit.check(len(source.given), source.label)
         frame = source.given.to_df() if is_anndata(source.given) else source.given
         return frame_table(source, frame)
-    rows = read_rows(source, data, limit)
+    table = table_among(source, read_rows(source, data, limit), headings)
+    limit.check(len(table), source.label)
+    return table
+
+
+def table_among(source: Source, rows: Rows, headings: Collection[str] = ()) -> Table:
+    """The table in some rows, of which the first may be titles."""
     head = list(islice(rows, _HEAD_ROWS))
     if not head:
         raise source.error("the file is empty. Check that it was saved or copied in full.")
     start = header_position([fields for _, fields in head], set(map(heading_key, headings)))
     line, header = head[start]
-    header = [name.strip() for name in header[: extent(header)]]
-    header[0] = header[0].removeprefix("#").strip()
+    header = header[: extent(header)]
+    header[0] = header[0].strip().removeprefix("#")
     if lacks_corner(header, [fields for _, fields in head[start + 1 :]]):
         header.insert(0, "")
-    limits.COLUMNS.check(len(header), source.label)
-    table = _gathered(source, (line, header), chain(head[start + 1 :], rows), rows.separator)
-    limit.check(len(table), source.label)
-    return table
+    return table_from(source, (line, header), chain(head[start + 1 :], rows), rows.separator)
 
 
 def frame_table(source: Source, frame: pd.DataFrame) -> Table:
@@ -277,11 +285,13 @@ def frame_table(source: Source, frame: pd.DataFrame) -> Table:
     return _FrameTable(source, header, np.arange(1, len(frame) + 1), frame)
 
 
-def _gathered(source: Source, header_row: Row, rows: Iterator[Row], separator: str) -> Table:
-    header = header_row[1]
-    width = len(header)
+def table_from(source: Source, header_row: Row, rows: Iterator[Row], separator: str) -> Table:
+    """The table of these rows, under a header that is known."""
+    header = [name.strip() for name in header_row[1][: extent(header_row[1])]]
+    width, header_row = len(header), (header_row[0], header)
+    limits.COLUMNS.check(width, source.label)
     lines: list[int] = []
-    blocks, short_line = [], None
+    blocks, short = [], []
     waiting: list[str] = []
     for line, fields in rows:
         if is_comment(fields):
@@ -293,7 +303,7 @@ def _gathered(source: Source, header_row: Row, rows: Iterator[Row], separator: s
                     "column; if commas mark both decimals and columns, save it with tabs."
                 )
             if len(fields) < width:
-                short_line = short_line or line
+                short.append(line)
             fields = fields[:width] + [""] * (width - len(fields))
         lines.append(line)
         waiting += fields
@@ -304,7 +314,7 @@ def _gathered(source: Source, header_row: Row, rows: Iterator[Row], separator: s
     blocks.append(pa.array(waiting, pa.string()))
     table = _FileTable(
         source, tuple(header), np.array(lines, dtype=int), blocks, np.arange(width), width,
-        header_row, short_line, separator,
+        header_row, short, separator,
     )  # fmt: skip
     kept = [column for column, name in enumerate(header) if name or _has_content(table, column)]
     return replace(table, header=tuple(header[column] for column in kept), kept=np.array(kept))

@@ -6,7 +6,7 @@ from scipy import sparse
 
 from decon_core.errors import InputError
 from decon_storage.inputs.expression import MissingSamples
-from decon_storage.inputs.h5ad import read_h5ad
+from decon_storage.inputs.panels import read_panel
 from decon_storage.inputs.sources import Source
 
 
@@ -88,7 +88,9 @@ def test_h5ad(tmp_path, totals, measured, form):
     data.X = form(data.X)
     data.write_h5ad(path := tmp_path / "data.h5ad")
     assert_cpm(measured([path], ["middle", "all"]), totals[["middle", "all"]])
-    assert sparse.issparse(read_h5ad(Source(str(path))).values) == (form is not np.asarray)
+    assert sparse.issparse(read_panel(Source(str(path)), "counts").values) == (
+        form is not np.asarray
+    )
 
 
 def test_files_that_the_design_does_not_name_change_nothing(write, read, sort, totals, tmp_path):

@@ -1,14 +1,22 @@
-"""The formats of expression data. A reader is one function, and one line in `READERS`."""
+"""The formats of expression data. A new one is a module here, and its line in `FORMATS`.
 
-from decon_storage.inputs.formats import aligners, anndata, plain, quantifiers
-from decon_storage.inputs.formats.base import Reader
+The module has `read(file: DataFile) -> Offer | None`. If its tool writes a folder for each
+data set, it also has `IN_FOLDER`: the names of the file to read there.
+"""
+
+from importlib import import_module
 
 # The first to recognise a file reads it.
-READERS: tuple[Reader, ...] = (
-    anndata.read,
-    aligners.read_star,
-    aligners.read_featurecounts,
-    aligners.read_htseq,
-    quantifiers.read,
-    plain.read,
+FORMATS = tuple(
+    import_module(f"{__name__}.{name}")
+    for name in (
+        "anndata",
+        "tenx",
+        "geo",
+        "star",
+        "featurecounts",
+        "quantifiers",
+        "htseq",
+        "plain",
+    )
 )

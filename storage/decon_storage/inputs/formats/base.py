@@ -1,46 +1,47 @@
 """What a reader of expression data is given, and what it gives back."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import PurePosixPath
+
+import numpy as np
+from pandas import DataFrame
 
 from decon_storage import limits
-from decon_storage.inputs.matrices import Matrix, matrix_of
-from decon_storage.inputs.options import InputOptions
+from decon_storage.files import absolute
+from decon_storage.inputs import columns as headings
+from decon_storage.inputs.genes import gene_matrix
+from decon_storage.inputs.matrices import Matrix
+from decon_storage.inputs.sample_names import names_of_file
 from decon_storage.inputs.sources import Source
 from decon_storage.inputs.tables import Table, read_table
 
-_GENE = ("gene", "gene_id", "id", "WBGeneID")
-_ENDINGS = re.compile(
-    r"([._-]?(ReadsPerGene|Aligned)\..*|(^|[._-])"
-    r"(gz|txt|tsv|csv|tab|xlsx|sf|bam|sam|sorted|out|counts?|htseq|quant|genes|abundance))$",
-    re.IGNORECASE,
-)
+COUNTS = ("counts", "linear")
 
 
 @dataclass(frozen=True, eq=False)
 class DataFile:
-    """One input. `wanted` are the samples that the design names."""
+    """One input. `wanted` are the samples that a design names, if there is one."""
 
     source: Source
-    options: InputOptions
-    wanted: tuple[str, ...]
-    row_limit: limits.Limit
+    units: str
+    strand: str | None = None
+    wanted: tuple[str, ...] = ()
+    row_limit: limits.Limit = limits.ROWS
+
+    @cached_property
+    def data(self) -> bytes | None:
+        return self.source.read() if isinstance(self.source.given, str) else None
 
     @cached_property
     def table(self) -> Table:
-        return read_table(self.source, limit=self.row_limit).led_by(*_GENE)
+        return read_table(self.source, (), self.data, self.row_limit).led_by(*headings.LEADING)
 
     @property
     def own_names(self) -> tuple[str, ...]:
-        """What a file of one sample may be called: by its name, or its folder's if that is bare."""
-        if not isinstance(self.source.given, str):
-            return ()
-        path = PurePosixPath(self.source.label)
-        names = shortenings(path.name)
-        return names if names[0] else (path.parent.name, *names[1:])
+        """What the sample in a file of one sample may be called."""
+        on_disk = isinstance(self.source.given, str)
+        return names_of_file(absolute(self.source.label)) if on_disk else ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,38 +53,54 @@ class Offer:
     samples
         For each, the names that a design may use, with the usual one first.
     load
-        From positions in `samples` to genes × those samples.
+        From positions in `samples` to genes × those samples, which may be sparse.
     genes
         The names along the other side, by which a transposed table is known.
     units
         The units that the values may be in, if the format settles that.
+    annotations
+        The positions in `samples` of columns that describe genes. Only a design can ask for one.
+    corner
+        For a table that could lie either way round, the heading of its first column.
+    observations
+        What else the file says of each sample, such as a cell's type.
     """
 
     samples: list[tuple[str, ...]]
     load: Callable[[list[int]], Matrix]
     genes: Callable[[], list[str]]
     units: tuple[str, ...] = ()
-
-
-Reader = Callable[[DataFile], Offer | None]
+    annotations: Collection[int] = ()
+    corner: str | None = None
+    observations: DataFrame | None = None
 
 
 def table_offer(
-    table: Table, columns: dict[int, tuple[str, ...]], units: tuple[str, ...] = ()
+    table: Table,
+    columns: dict[int, tuple[str, ...]],
+    units: tuple[str, ...] = (),
+    describing: Collection[int] = (),
 ) -> Offer:
-    """Offer some columns of a table, each under its names."""
+    """Offer some columns of a table, each under its names. `describing` columns describe rows."""
+    offered = list(columns)
 
     def load(chosen: list[int]) -> Matrix:
         table.check_whole()
-        limits.MEASUREMENTS.check(len(table) * len(chosen), table.source.label)
-        return matrix_of(table, [list(columns)[position] for position in chosen])
+        if not len(table) or not chosen:
+            raise table.source.error(
+                "there are no values. It needs a header, names in the first column, and numbers "
+                "beside them, separated by tabs, commas or semicolons."
+            )
+        wanted = [offered[position] for position in chosen]
+        values = table.numbers(wanted)
+        table.refuse(np.isinf(values), wanted, "is not a finite number. Correct it.")
+        aliases = {
+            table.header[column]: table.text(column)
+            for column in describing
+            if not headings.is_statistic(table.header[column])
+        }
+        samples = [columns[column][0] for column in wanted]
+        return gene_matrix(table.source, table.words(0), aliases, samples, values, table.names)
 
-    return Offer(list(columns.values()), load, partial(table.text, 0), units)
-
-
-def shortenings(name: str) -> tuple[str, ...]:
-    """A file's name as tools' endings come off it one by one, shortest first."""
-    names = [name]
-    while (shorter := _ENDINGS.sub("", names[0], count=1)) != names[0]:
-        names.insert(0, shorter)
-    return tuple(names)
+    annotations = {position for position, column in enumerate(offered) if column in describing}
+    return Offer(list(columns.values()), load, partial(table.text, 0), units, annotations)

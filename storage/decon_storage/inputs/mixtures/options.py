@@ -2,26 +2,28 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
-from decon_core.settings import Options
-from decon_storage.inputs.options import ANY_CASE
+from decon_storage.inputs.options import ANY_CASE, FormatOptions
 
-SEQUENCED = ("counts", "cpm", "tpm")
+SEQUENCED = ("counts", "cpm", "tpm", "log1p")
 
-Units = Annotated[Literal["ct", "linear", "log2", "counts", "cpm", "tpm"] | None, ANY_CASE]
+Units = Annotated[Literal["ct", "linear", "log2", "log1p", "counts", "cpm", "tpm"] | None, ANY_CASE]
 
 
 def _joined(value: Any) -> Any:
     return ",".join(map(str, value)) if isinstance(value, list | tuple) else value
 
 
-class ReadingOptions(Options):
+class ReadingOptions(FormatOptions):
     units: Units = None
     """What the mixtures' values are. Required."""
 
     single_cell_units: Units = None
     """What the single cells' values are, if not the same."""
+
+    reference_units: Units = None
+    """What the reference's values are, if not the same."""
 
     housekeeping: Annotated[str | None, BeforeValidator(_joined)] = None
     """Genes that Ct is taken against, separated by commas. By default Gapdh,Actb."""
@@ -32,12 +34,18 @@ class ReadingOptions(Options):
     label_column: str | None = None
     """The column of the labels that holds the types; without labels, that of the h5ad's obs."""
 
+    donor_column: str | None = None
+    """The column, beside the types, that says which donor each cell is from."""
+
+    types: int | None = Field(default=None, ge=2, le=100)
+    """Number of cell types to cluster into. By default, the most that are distinct."""
+
     genes_in: Annotated[Literal["rows", "columns"] | None, ANY_CASE] = None
     """Where the first table has its genes. Needed only if the names do not tell."""
 
     @property
     def cell_units(self) -> str:
-        return self.single_cell_units or self.units or ""
+        return self.single_cell_units or self.reference_units or self.units or ""
 
     @property
     def housekeeping_genes(self) -> tuple[str, ...] | None:

@@ -8,18 +8,18 @@ from pandas import Series
 
 from decon_core.errors import listed, suggestion
 from decon_core.mixtures.ct import BIOMARK_UNDETECTED, MOST_CYCLES, Wells, delta_ct
+from decon_storage.inputs.columns import LEADING
+from decon_storage.inputs.formats.base import DataFile
+from decon_storage.inputs.formats.plain import offer_of
 from decon_storage.inputs.mixtures.biomark import is_biomark, read_biomark
-from decon_storage.inputs.mixtures.panels import Panel, one_spelling
-from decon_storage.inputs.mixtures.wells import WellList, failed_calls, without_words
-from decon_storage.inputs.names import positions
+from decon_storage.inputs.mixtures.plates import ct_table, plate_wells
+from decon_storage.inputs.mixtures.wells import WellList, is_control, without_words
+from decon_storage.inputs.names import positions, repeated
+from decon_storage.inputs.panels import Panel, measurements
 from decon_storage.inputs.rows import read_rows
 from decon_storage.inputs.sources import Source
-from decon_storage.inputs.tables import read_table
 
 HOUSEKEEPING = ("Gapdh", "Actb")
-_CT = ("ct", "cq", "cp", "cт", "ct value", "cq value", "value")
-_GENE = ("gene", "gene name", "target name", "target", "assay", "assay name", "detector", "primer")
-_SAMPLE = ("cell", "cell id", "cell name", "sample id", "sample name", "sample", "mixture", "well")
 _HEAD_ROWS = 20
 
 
@@ -68,25 +68,28 @@ def _read_wells(source: Source) -> tuple[WellList, Panel | None]:
         data = source.read()
         if is_biomark(list(islice(read_rows(source, data), _HEAD_ROWS))):
             return read_biomark(source, list(read_rows(source, data))), None
-    table = read_table(source, _CT[:-1], data)
-    table.check_whole()
+    table = ct_table(source, data)
     if not len(table):
         raise source.error("there are no wells under the header. Export the table again.")
-    ct = table.find(*_CT)
-    if ct is None:
-        matrix = Panel.of_table(without_words(table, range(1, len(table.header))))
-        return WellList.of_matrix(matrix.samples, matrix.genes, matrix.values), matrix
-    naming = [table.require(*_SAMPLE), table.require(*_GENE)]
-    samples, genes = map(table.text, naming)
-    table.refuse(np.transpose([samples, genes]) == "", naming, "is no name. Fill it in.")
-    genes = one_spelling(genes)
-    call = table.find("call", "quality call")
-    failed = np.zeros(len(table), bool) if call is None else failed_calls(table, [call])[:, 0]
-    return WellList(samples, genes, without_words(table, [ct]).numbers([ct])[:, 0], failed), None
+    if wells := plate_wells(table):
+        return wells, None
+    table.check_whole()
+    offer = offer_of(without_words(table, range(1, len(table.header))).led_by(*LEADING))
+    values, notes = measurements(DataFile(source, "ct"), offer)
+    matrix = replace(Panel.of(values, offer.corner), warnings=tuple(notes))
+    # By position, since a name may be repeated to label cells by their types.
+    samples, genes = (_numbered(names) for names in (matrix.samples, matrix.genes))
+    return WellList.of_matrix(samples, genes, matrix.values), matrix
+
+
+def _numbered(names: tuple[str, ...]) -> list[str]:
+    twice = set(repeated(names))
+    return [f"{name} ({at + 1})" if name in twice else name for at, name in enumerate(names)]
 
 
 def normalised(panel: Panel, housekeeping: tuple[str, ...] | None) -> tuple[Panel, Series]:
     """dCt of the samples whose housekeeping genes all worked, and each sample's mean Ct of them."""
+    panel = _without_controls(panel)
     wanted = housekeeping or HOUSEKEEPING
     found = positions(wanted, panel.genes)
     absent = [name for name, at in zip(wanted, found, strict=True) if at < 0]
@@ -111,3 +114,9 @@ def normalised(panel: Panel, housekeeping: tuple[str, ...] | None) -> tuple[Pane
             f"were left out: {listed(names[failed])}."
         )
     return replace(panel, samples=tuple(names[~failed]), values=dct[~failed]), Series(level, names)
+
+
+def _without_controls(panel: Panel) -> Panel:
+    kept = [row for row, name in enumerate(panel.samples) if not is_control(name)]
+    samples = tuple(panel.samples[row] for row in kept)
+    return replace(panel, samples=samples, values=panel.values[kept])

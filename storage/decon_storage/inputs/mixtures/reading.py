@@ -1,30 +1,21 @@
 """The inputs of `decon mixtures`, checked, turned the right way round and made linear."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 from pandas import DataFrame, Series
 from scipy import sparse
 
-from decon_core.arrays import Floats
-from decon_core.errors import InputError, listed, suggestion
-from decon_storage import limits
-from decon_storage.inputs.h5ad import read_h5ad
-from decon_storage.inputs.mixtures.labels import Labels, cell_column, read_labels
-from decon_storage.inputs.mixtures.options import SEQUENCED, ReadingOptions
-from decon_storage.inputs.mixtures.panels import Panel, settled_alone, settled_together
+from decon_core.errors import InputError, listed
+from decon_core.measurement.libraries import spike_ins
+from decon_storage.inputs.datafiles import dense
+from decon_storage.inputs.labels import Labels, LabelTable, are_named_as_types, labelled_by_name
+from decon_storage.inputs.mixtures.options import ReadingOptions
 from decon_storage.inputs.mixtures.qpcr import HOUSEKEEPING, normalised, read_ct
-from decon_storage.inputs.names import positions, repeated
-from decon_storage.inputs.sources import Source
-from decon_storage.inputs.tables import Table, frame_table, read_table
-
-Given: TypeAlias = str | DataFrame
-
-_SPIKE_IN = re.compile(r"ERCC[-_.]\d{5}", re.IGNORECASE)
-_LARGEST_LOG2 = 64
-_LARGEST_LOGGED_COUNT = 25
+from decon_storage.inputs.panels import Panel, checked, read_panel
+from decon_storage.inputs.shared_genes import settled_alone, settled_together
+from decon_storage.inputs.sources import Given, Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +35,8 @@ class Expression:
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
+    """A reference's columns are `cells` too, with `labels` from their names."""
+
     cells: Expression
     mixtures: Expression | None
     labels: Labels | None
@@ -51,157 +44,105 @@ class Inputs:
 
 
 def read_inputs(
-    mixtures: Given | None, single_cells: Given, labels: Given | None, options: ReadingOptions
+    mixtures: Given | Sequence[str] | None,
+    single_cells: Given | None,
+    labels: Given | None,
+    options: ReadingOptions,
+    reference: Given | None = None,
 ) -> Inputs:
     """Housekeeping genes, labelled cells and shared genes show, in that order, how tables lie."""
-    if not (options.cell_units if mixtures is None else options.units):
-        raise InputError("Say what the values are: --units ct, linear, log2, counts, cpm or tpm.")
-    if "ct" not in (options.units, options.cell_units) and (
-        options.housekeeping or options.undetected is not None
-    ):
-        raise InputError("--housekeeping and --undetected are for Ct values. Check --units.")
+    _check_units(options, mixtures is not None)
     hashes: dict[str, str] = {}
-    cells, annotations = _read(
-        Source(single_cells, "single_cells", hashes),
-        options.cell_units,
-        options,
-        options.genes_in if mixtures is None else None,
-    )
-    table = None
-    if labels is not None:
-        table = read_table(Source(labels, "labels", hashes))
-    elif options.label_column:
-        table = _annotated(cells, annotations, options.label_column)
-    if table is not None:
-        table, naming = cell_column(table, cells)
-        cells = cells.settled_by(table.text(naming), "samples")
+    given, name = (single_cells, "single_cells") if reference is None else (reference, "reference")
+    cells = _read([Source(given, name, hashes)], options.cell_units, options)
+    cells = cells.with_genes_in(options.genes_in if mixtures is None else None)
+    cells = _by_housekeeping(cells, options.cell_units, options)
+    label_source = None if labels is None else Source(labels, "labels", hashes)
+    if table := LabelTable.find(cells, label_source, options.label_column):
+        cells = table.settle(cells)
+    elif options.donor_column:
+        raise InputError("--donor-column needs --labels, or --label-column for an h5ad file.")
 
     mixed = None
     if mixtures is None:
         cells = settled_alone(cells)
     else:
-        units = options.units or ""
-        panel, _ = _read(Source(mixtures, "mixtures", hashes), units, options, options.genes_in)
-        panel, cells = settled_together(panel, cells)
-        limits.MEASUREMENTS.check(len(panel.samples) * len(panel.genes), panel.source.label)
-        if sparse.issparse(panel.values):
-            panel = replace(panel, values=panel.values.toarray())
-        mixed = _linear(replace(panel, values=panel.values.astype(float)), units, options)
+        panel, cells = settled_together(_read_mixtures(mixtures, hashes, options), cells)
+        panel = replace(panel, values=dense(panel.matrix).values.T)
+        mixed = _linear(panel, options.units or "", "--units", options)
         mixed = replace(mixed, panel=_without_spike_ins(mixed.panel))
-    single = _linear(cells, options.cell_units, options)
+
+    may_be_types = not options.types and are_named_as_types(cells.samples)
+    by_name = table is None and (reference is not None or may_be_types)
+    flag = "--single-cell-units" if reference is None else "--reference-units"
+    cells, types = labelled_by_name(cells) if by_name else (cells, None)
+    single = _linear(cells, options.cell_units, flag, options)
     _clear_spike_ins(single.panel)
-    if table is None:
-        return Inputs(single, mixed, None, hashes)
-    return Inputs(
-        single, mixed, read_labels(table, naming, single.panel, options.label_column), hashes
-    )
+    if table:
+        types = table.labels(single.panel, options.label_column, options.donor_column)
+    elif types and single.housekeeping is not None:
+        kept = np.isin(cells.samples, single.panel.samples)
+        types = replace(types, of_cell=types.of_cell[kept])
+    return Inputs(single, mixed, types, hashes)
+
+
+def _check_units(options: ReadingOptions, has_mixtures: bool) -> None:
+    if not (options.units if has_mixtures else options.cell_units):
+        raise InputError(
+            "Say what the values are: --units counts, cpm, tpm, linear, log2, log1p or ct."
+        )
+    if "ct" not in (options.units, options.cell_units) and (
+        options.housekeeping or options.undetected is not None
+    ):
+        raise InputError("--housekeeping and --undetected are for Ct values. Check --units.")
+
+
+def _read_mixtures(
+    given: Given | Sequence[str], hashes: dict[str, str], options: ReadingOptions
+) -> Panel:
+    several = given if isinstance(given, list | tuple) else [given]
+    sources = [Source(each, "mixtures", hashes) for each in several]
+    units, genes = options.units or "", options.transcript_genes
+    panel = _read(sources, units, options, Source(genes, hashes=hashes) if genes else None)
+    return _by_housekeeping(panel.with_genes_in(options.genes_in), units, options)
 
 
 def _read(
-    source: Source, units: str, options: ReadingOptions, genes_in: str | None
-) -> tuple[Panel, DataFrame | None]:
-    """The values as they stand, and an h5ad file's annotations of its cells."""
-    if source.has_suffix(".h5ad"):
-        return _read_h5ad(source, units)
-    if units == "ct":
-        panel = read_ct(source, options.undetected).with_genes_in(genes_in)
-        return panel.settled_by([*(options.housekeeping_genes or HOUSEKEEPING)], "genes"), None
-    table = read_table(source)
-    table.check_whole()
-    return Panel.of_table(table).with_genes_in(genes_in), None
+    sources: list[Source], units: str, options: ReadingOptions, transcripts: Source | None = None
+) -> Panel:
+    if units != "ct":
+        return read_panel(sources, units, options.strand, transcripts)
+    if len(sources) > 1 or sources[0].has_suffix(".h5ad"):
+        raise sources[-1].error("Ct values are read from one table. Save them together as CSV.")
+    return read_ct(sources[0], options.undetected)
 
 
-def _read_h5ad(source: Source, units: str) -> tuple[Panel, DataFrame]:
-    if units == "ct":
-        raise source.error("Ct values are read from tables. Save them as CSV.")
-    file = read_h5ad(source, layer=units)
-    if twice := repeated(file.observations) or repeated(file.genes):
-        raise source.error(
-            f"duplicate names: {listed(twice)}. Call obs_names_make_unique and "
-            "var_names_make_unique before writing it."
-        )
-    values = sparse.csr_array(file.values) if sparse.issparse(file.values) else file.values
-    if units == "log2":
-        values = values.astype(np.result_type(values.dtype, np.float32), copy=False)
-    panel = Panel(source, file.observations, file.genes, values)
-    if not np.isfinite((np.sum if sparse.issparse(values) else np.nanmax)(_stored(panel))):
-        raise source.error("some values are not finite numbers. Correct them.")
-    return panel, file.annotations
+def _by_housekeeping(panel: Panel, units: str, options: ReadingOptions) -> Panel:
+    genes = options.housekeeping_genes or HOUSEKEEPING
+    return panel.settled_by(genes, "genes") if units == "ct" else panel
 
 
-def _annotated(cells: Panel, annotations: DataFrame | None, heading: str) -> Table:
-    if annotations is None:
-        raise InputError("--label-column names a column of --labels. Give that table too.")
-    headings = list(map(str, annotations.columns))
-    if (column := positions([heading], headings)[0]) < 0:
-        raise cells.source.error(
-            f"obs has no column {heading!r}.{suggestion(heading, headings)} It has "
-            f"{listed(headings, 30) or 'none'}."
-        )
-    frame = DataFrame({heading: annotations.iloc[:, column].to_numpy(object)}, list(cells.samples))
-    return frame_table(cells.source, frame)
-
-
-def _linear(panel: Panel, units: str, options: ReadingOptions) -> Expression:
-    limits.GENES.check(len(panel.genes), panel.source.label)
-    if units == "ct":
-        panel, level = normalised(panel, options.housekeeping_genes)
-        dct = DataFrame(panel.values, list(panel.samples), list(panel.genes))
-        panel = replace(panel, values=np.exp2(panel.values))
-        return Expression(panel, dct.replace(-np.inf, np.nan), level)
-
-    stored = _stored(panel)
-    most = np.fmax.reduce(stored, None, initial=0)
-    if most == 0 and units != "log2":
-        raise panel.source.error("no value is above 0. Check the file and the units.")
-    least = np.fmin.reduce(stored, None, initial=most)
-    if units == "log2":
-        if most > _LARGEST_LOG2:
-            raise panel.source.error(f"{most:g} is too large for a log2 value. Check the units.")
-        np.exp2(stored, out=stored)
-        if least == 0 or sparse.issparse(panel.values):  # only log2(1 + x) stops at exactly 0
-            stored -= 1
-            least = 2**least - 1
-        else:
-            return Expression(panel)
-    if least < 0:
-        raise panel.source.error(
-            f"{units} values cannot be negative here, yet {_place_of_least(panel)} is. "
-            "Give values that were not scaled or centred; dCt values are log2."
-        )
-    sample = stored.flat[:100_000]
-    if units in SEQUENCED and most < _LARGEST_LOGGED_COUNT and (sample % 1 > 0).any():
-        raise panel.source.error(
-            f"these look like logarithms, not {units}: they have decimals, and the largest is "
-            f"{most:.3g}. Give the raw counts, or check the units."
-        )
-    return Expression(panel)
-
-
-def _stored(panel: Panel) -> Floats:
-    return panel.values.data if sparse.issparse(panel.values) else panel.values
-
-
-def _place_of_least(panel: Panel) -> str:
-    values = panel.values
-    at = values.argmin() if sparse.issparse(values) else np.nanargmin(values)
-    sample, gene = np.unravel_index(at, values.shape)
-    return f"{panel.genes[gene]!r} in {panel.samples[sample]!r}"
-
-
-def _spike_ins(panel: Panel) -> np.ndarray:
-    return np.array([bool(_SPIKE_IN.fullmatch(gene)) for gene in panel.genes])
+def _linear(panel: Panel, units: str, flag: str, options: ReadingOptions) -> Expression:
+    panel = checked(panel, units, flag)
+    if units != "ct":
+        return Expression(panel)
+    panel, level = normalised(panel, options.housekeeping_genes)
+    dct = DataFrame(panel.values, list(panel.samples), list(panel.genes))
+    panel = replace(panel, values=np.exp2(panel.values))
+    return Expression(panel, dct.replace(-np.inf, np.nan), level)
 
 
 def _without_spike_ins(panel: Panel) -> Panel:
-    kept = ~_spike_ins(panel)
-    genes = tuple(np.array(panel.genes, object)[kept])
-    return replace(panel, genes=genes, values=np.ascontiguousarray(panel.values[:, kept]))
+    spikes, genes = spike_ins(panel.genes), np.array(panel.genes, object)
+    if spikes.any():
+        panel = panel.warned(f"spike-ins were left out: {listed(genes[spikes], 3)}.")
+    values = np.ascontiguousarray(panel.values[:, ~spikes])
+    return replace(panel, genes=tuple(genes[~spikes]), values=values, aliases={})
 
 
 def _clear_spike_ins(panel: Panel) -> None:
     """Set them to 0, since dropping them would copy every cell."""
-    if (spikes := _spike_ins(panel)).any():
+    if (spikes := spike_ins(panel.genes)).any():
         if sparse.issparse(panel.values):
             panel.values.data[spikes[panel.values.indices]] = 0
         else:

@@ -1,5 +1,6 @@
 """One Ct for each sample and gene, from the wells that an instrument lists."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,19 @@ _UNDETECTED_WORDS = {
     *("undetermined", "undetected", "undet", "notdetected", "nd", "noct", "nocq", "noamp"),
     *("na", "nan", "inf", "neg", "negative", "fail", "failed"),
 }
+_CONTROL = re.compile(
+    r"(ntc|nrt|nac|nort(ctrl|control)?|notemplate(control)?|(neg|pos)(ative|itive)?(ctrl|control)"
+    r"|h2o|water|blank|empty|std|standard)\d*"
+)
+
+
+def is_control(name: str) -> bool:
+    """Whether a sample's name, or a well's role, is that of a control."""
+    return bool(_CONTROL.fullmatch(heading_key(name)))
+
+
+def is_ct(text: str) -> bool:
+    return is_number(text) or heading_key(text) in _UNDETECTED_WORDS
 
 
 def table_of(

@@ -1,0 +1,128 @@
+"""Whether expression values are on the scale that the user says, and undoing logarithms."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from decon_core.arrays import Floats
+from decon_storage.inputs.matrices import Matrix
+
+LOGARITHMS = ("log2", "log1p")
+_BASES = {"log1p": np.e, "log2": 2, "log10": 10}
+_LOG_CEILING = 25  # log2 of more reads than one gene ever has
+_LARGEST_LOG = {"log2": 64, "log1p": 44}
+_SAMPLED = 40
+
+
+def stored(values: Any) -> Floats:
+    """All the values of a dense matrix, and those that a sparse one holds."""
+    return values.data if sparse.issparse(values) else values
+
+
+def as_array(values: Any) -> Floats:
+    return np.ascontiguousarray(values.toarray() if sparse.issparse(values) else values, float)
+
+
+def unlogged(matrix: Matrix, units: str) -> Any:
+    """The values of `log2` or `log1p` data made linear, in place if they are floats."""
+    values = matrix.values.astype(np.result_type(matrix.values.dtype, np.float32), copy=False)
+    logs = stored(values)
+    if (most := np.fmax.reduce(logs, None, initial=0)) > _LARGEST_LOG[units]:
+        raise matrix.source.error(f"{most:g} is too large for a {units} value. Check the units.")
+    if units == "log1p" or sparse.issparse(values):
+        _refuse_negative(matrix)
+    # Only log2(1 + x) stops at exactly 0.
+    plus_one = units == "log1p" or sparse.issparse(values) or np.fmin.reduce(logs, None) == 0
+    (np.exp if units == "log1p" else np.exp2)(logs, out=logs)
+    logs -= int(plus_one)
+    return values
+
+
+def check_scale(matrix: Matrix, units: str, flag: str | None = None) -> list[str]:
+    """Refuse what cannot be in these linear units, and return notes on what may not be.
+
+    `matrix` is genes × samples. `flag` is the option for its units, if that can take logarithms.
+    """
+    _refuse_negative(matrix)
+    source, genes = matrix.source, len(matrix.rows)
+    top = float(np.fmax.reduce(stored(matrix.values), None, initial=0))
+    sample = np.nan_to_num(as_array(matrix.values[:, :: -(-len(matrix.columns) // _SAMPLED)]))
+    has_decimals = bool((sample % 1 > 0).any())
+    if top < _LOG_CEILING and has_decimals:
+        typical, is_wide = np.median(sample[sample > 0]), top > 3 and genes >= 20
+        kind = _kind_of_logarithm(sample) if genes >= 20 else None
+        never_so_small = {
+            "counts": is_wide or bool(flag),
+            "totals": False,
+            "linear": is_wide and genes >= 1000 and typical > top / 100,
+        }.get(units, bool(flag) or (is_wide and genes >= 1000))
+        seen = f"the values look log-scaled: like logarithms, none is above {top:.3g}."
+        if kind or never_so_small:
+            raise source.error(f"{seen} {_cure(kind, flag)}")
+        if is_wide and typical > top / 4:
+            return [f"{source.label}: {seen} If they are: {_cure(kind, flag)}"]
+    if units == "counts" and top < 1000 and _has_thousands_points(sample):
+        raise source.error(
+            f"counts such as {sample[sample % 1 > 0][0]:.3f} look like thousands written with a "
+            "point. Save them with no thousands separator."
+        )
+    scaled = units == "totals" or (units == "counts" and has_decimals)
+    if scaled and np.allclose(sample.sum(axis=0), 1e6, rtol=1e-4):
+        return [f"{source.label}: each sample sums to a million. Is it cpm or tpm?"]
+    return []
+
+
+def _cure(kind: str | None, flag: str | None) -> str:
+    if flag and kind in LOGARITHMS:
+        return f"Give {flag} {kind}, or the raw counts."
+    if flag and not kind:
+        return f"Give the raw counts, or {flag} log1p for ln(1 + x) or {flag} log2."
+    return "Give the raw counts, or undo the logarithm."
+
+
+def _refuse_negative(matrix: Matrix) -> None:
+    values = matrix.values
+    if np.fmin.reduce(stored(values), None, initial=0) < 0:
+        rows, columns = (values < 0).nonzero()
+        row, column = rows[0], columns[0]
+        raise matrix.source.error(
+            f"in row {matrix.rows[row]!r}, column {matrix.columns[column]!r}, "
+            f"{values[row, column]:.10g} is negative. Give values on a linear scale, not centred "
+            "values or differences; dCt values are log2."
+        )
+
+
+def _kind_of_logarithm(values: Floats) -> str | None:
+    """The logarithm which, undone, leaves counts, or libraries that were scaled to one size."""
+    if _have_one_size(values) or _are_scaled_counts(values):
+        return None
+    for kind, base in _BASES.items():
+        linear = base**values - 1
+        if _have_one_size(linear) or _are_scaled_counts(linear) or _are_whole(linear):
+            return kind
+    return None
+
+
+def _have_one_size(values: Floats) -> bool:
+    sums = values.sum(axis=0)
+    sums = sums[sums > 0]
+    return len(sums) >= 3 and np.ptp(sums) < 2e-3 * sums.mean()
+
+
+def _are_scaled_counts(values: Floats) -> bool:
+    """Whether each sample's values are multiples of its least."""
+    return _are_whole(values / values.min(axis=0, where=values > 0, initial=np.inf))
+
+
+def _are_whole(values: Floats) -> bool:
+    """Judged by values small enough to have survived rounding, of which there must be several."""
+    small = values[(values > 1.5) & (values < 40)]
+    whole = small.round()
+    return len(np.unique(whole)) >= 6 and bool(np.mean(abs(small - whole) < 0.05) > 0.95)
+
+
+def _has_thousands_points(values: Floats) -> bool:
+    broken = values[values % 1 > 0]
+    has_decimals = [(np.round(broken, places) != broken).any() for places in (2, 3)]
+    return has_decimals == [True, False] and broken.min() > 1
