@@ -27,7 +27,9 @@ COMMANDS = {
     "evaluate": "Compare the methods on simulated experiments.",
     "mixtures": "Find cell types, proportions and signatures from mixtures.",
     "plot": "Draw a gene on the lineage tree.",
-    "top": "Rank the genes enriched in a lineage, tissue or cell.",
+    "top": "Rank the genes that differ between cells or conditions.",
+    "similar": "Rank the genes that were measured most like one gene.",
+    "cluster": "Sort genes into clusters by their measured profiles.",
     "report": "Write a browsable HTML report.",
     "export": "Write results as h5ad, Parquet, CSV or xlsx.",
 }

@@ -1,4 +1,4 @@
-"""The options of plot, top, report and export. Light to import, like every group of options."""
+"""The options of the commands that read a run. Light to import, like every group of options."""
 
 from typing import Annotated, Literal
 
@@ -8,6 +8,8 @@ from decon_core.settings import Options
 from decon_storage.inputs.options import several
 
 Several = Annotated[tuple[str, ...], BeforeValidator(several)]
+
+FIGURE_FORMATS = ("png", "svg", "pdf")
 
 
 class _OneRun(Options):
@@ -64,6 +66,30 @@ class TopOptions(_OneResult, _Cells):
 
     out: str | None = None
     """Write the ranking to this .csv, .tsv, .xlsx or .parquet file, or the discoveries to .txt."""
+
+
+class _Likeness(_OneResult):
+    heatmap: str | None = None
+    """Draw a heatmap beside the lineage tree to this .png, .svg or .pdf file."""
+
+
+class SimilarOptions(_Likeness):
+    limit: int | None = Field(default=None, ge=1)
+    """Keep only the first genes. Without it 20 are printed, 30 drawn and 100 put in a .txt list."""
+
+    out: str | None = None
+    """Write the ranking to this .csv, .tsv, .xlsx or .parquet file, or a gene list to .txt."""
+
+
+class ClusterGenesOptions(_Likeness):
+    out: str | None = None
+    """Write a table (.csv, .tsv, .xlsx, .parquet), gene sets (.gmt) or the heatmap to this file."""
+
+    clusters: int | None = Field(default=None, ge=1, le=200)
+    """The number of clusters; by default as many as the measurements can tell apart."""
+
+    lists_out: str | None = None
+    """A folder for a gene list of each cluster, and of all detected genes as their background."""
 
 
 class PlotOptions(_OneRun):

@@ -36,6 +36,7 @@ class GateAverages:
     rows: Floats
     membership: Floats
     common: float
+    samples: list[str]  # the first of each gate
 
     @classmethod
     def of(cls, problem: Problem) -> "GateAverages":
@@ -67,6 +68,7 @@ class GateAverages:
             averaging.T @ (design.matrix[kept] / sizes[:, None]),
             averaging.T @ membership[kept],
             float(common),
+            [problem.samples[at] for at in kept[members.argmax(axis=0)]],
         )
 
 

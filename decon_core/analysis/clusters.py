@@ -34,7 +34,7 @@ def cluster_genes(profiles: Profiles, count: int | None = None) -> Ints:
     labels[varies] = 1 + _merged(points, _settled(points, centres), count)
     for _ in range(_STEPS):
         labels = _likeliest(profiles, labels)
-    sizes = np.bincount(labels)[1:]
+    sizes = np.bincount(labels)[1:]  # any that have emptied come last, and so leave no gap
     return np.append(0, 1 + np.argsort(np.argsort(-sizes, kind="stable")))[labels]
 
 

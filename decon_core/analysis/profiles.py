@@ -10,7 +10,6 @@ The n − 1 is what noise alone gives. The last factor allows for chance: with o
 opposite, any two genes correlate at 1 or -1.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,26 +26,37 @@ _REDUNDANT = 0.01  # a gate that others add up to within this share makes no new
 
 @dataclass(frozen=True, eq=False)
 class Profiles:
-    """`departures` is genes × gates. `degrees` is how many of a gene's are free to vary."""
-
-    departures: Floats
-    degrees: Floats
-    level: Floats
-    comparisons: int
+    averages: GateAverages
 
     @classmethod
-    def of(cls, problems: Sequence[Problem]) -> "Profiles":
-        """Several conditions stand side by side, each about its own flat level."""
-        averages = [GateAverages.of(problem) for problem in problems]
-        known = [~np.isnan(each.level) for each in averages]
-        levels = np.nan_to_num(np.hstack([each.level for each in averages]))
-        rows = (each.rows / np.linalg.norm(each.rows, axis=1, keepdims=True) for each in averages)
-        return cls(
-            np.hstack([_departures(each) for each in averages]),
-            np.sum([np.maximum(each.sum(axis=1) - 1, 0) for each in known], axis=0),
-            levels.sum(axis=1) / np.maximum(np.hstack(known).sum(axis=1), 1),
-            max(int(np.linalg.matrix_rank(each, _REDUNDANT)) - 1 for each in rows),
-        )
+    def of(cls, problem: Problem) -> "Profiles":
+        return cls(GateAverages.of(problem))
+
+    @cached_property
+    def departures(self) -> Floats:
+        """Genes × gates."""
+        return _departures(self.averages)
+
+    @cached_property
+    def degrees(self) -> Floats:
+        """How many of each gene's departures are free to vary."""
+        return np.maximum((~np.isnan(self.averages.level)).sum(axis=1) - 1.0, 0)
+
+    @cached_property
+    def level(self) -> Floats:
+        """Each gene's average over the gates, each counted by its number of cells."""
+        level, sizes = self.averages.level, self.averages.membership.sum(axis=1)
+        return np.nan_to_num(level) @ sizes / np.maximum(~np.isnan(level) @ sizes, 1e-300)
+
+    @cached_property
+    def relative(self) -> Floats:
+        """Genes × gates, as multiples of `level`."""
+        return self.averages.level / np.where(self.level > 0, self.level, np.nan)[:, None]
+
+    @cached_property
+    def comparisons(self) -> int:
+        rows = self.averages.rows / np.linalg.norm(self.averages.rows, axis=1, keepdims=True)
+        return int(np.linalg.matrix_rank(rows, _REDUNDANT)) - 1
 
     @cached_property
     def squares(self) -> Floats:

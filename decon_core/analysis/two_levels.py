@@ -26,7 +26,7 @@ def two_level_misfits(averages: GateAverages, sets: Bools, sign: int) -> tuple[F
         weights = 1 / (dispersion * fitted**2 + read_size * (fitted + read_size))
         weighted = parts * (weights / weights.max(axis=1, keepdims=True))[:, None]
         gram, moments = weighted @ parts.mT, weighted @ level
-        levels = (np.linalg.pinv(gram, hermitian=True) @ moments[:, :, None])[:, :, 0]
+        levels = np.linalg.solve(gram + 1e-10 * np.eye(2), moments[:, :, None])[:, :, 0]
         alone = moments / (np.diagonal(gram, axis1=1, axis2=2) + 1e-300)
         levels = np.where((levels < 0).any(axis=1, keepdims=True), alone * (levels > 0), levels)
         fitted = np.maximum(np.einsum("sp,spi->si", levels, parts), 0)

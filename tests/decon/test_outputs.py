@@ -26,6 +26,8 @@ WRITE_A_FILE = {
     "reporters": ("reporters", "x.csv"),
     "plot": ("plot out g0", "x.png"),
     "top": ("top out --lineage Ca", "x.csv"),
+    "similar": ("similar out g0", "x.csv"),
+    "cluster": ("cluster out", "x.csv"),
     "report": ("report out", "x.html"),
     "export": ("export out --gene-list genes.csv", "x.csv"),
 }

@@ -8,9 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from decon.views.figures.colours import PALETTE
+from decon.views.options import FIGURE_FORMATS
 from decon_storage.exports.outputs import OutputFile
 
-FORMATS = ("png", "svg", "pdf")
+FORMATS = FIGURE_FORMATS
 
 _STYLE: Any = {
     "font.size": 8,
