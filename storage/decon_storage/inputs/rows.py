@@ -27,10 +27,14 @@ _CELL_REFERENCE = re.compile(rb"""\sr=["']([A-Za-z]+)(\d+)""")
 
 @dataclass(frozen=True, eq=False)
 class Rows(Iterator[Row]):
-    """Every row that is not blank. A workbook has no `separator`."""
+    """Every row that is not blank. A workbook has no `separator`, but may have a `margin`.
+
+    That is the number of blank columns to the left, which its rows leave out.
+    """
 
     separator: str
     rest: Iterator[Row]
+    margin: int = 0
 
     def __next__(self) -> Row:
         return next(row for row in self.rest if any(map(str.strip, row[1])))
@@ -45,7 +49,7 @@ def read_rows(
     """Pass `data` if the file has been read already. Rows begin at a line that passes `start`."""
     data = source.read() if data is None else data
     if data.startswith(_WORKBOOK):
-        return Rows("", _sheet_rows(source, data, start))
+        return _sheet_rows(source, data, start)
     height = data.count(b"\n") or data.count(b"\r")
     limit.check(height - _SPARE_LINES, source.label)
     skipped = (_first(start, _lines(source, data)) or 0) if start else 0
@@ -93,7 +97,7 @@ def _separator(lines: list[str]) -> str:
     return best if 2 * score(best) >= min(len(lines), score(" ")) else " "
 
 
-def _sheet_rows(source: Source, data: bytes, start: Callable[[str], bool] | None) -> Iterator[Row]:
+def _sheet_rows(source: Source, data: bytes, start: Callable[[str], bool] | None) -> Rows:
     """The first visible sheet with a row that passes `start`, or else with any table."""
     from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
@@ -117,8 +121,9 @@ def _sheet_rows(source: Source, data: bytes, start: Callable[[str], bool] | None
     except Exception as error:  # zipfile, zlib and calamine each have several kinds
         raise source.error(f"this is not a whole xlsx workbook ({error}). Save it again.") from None
     rows: Iterable[list[Any]] = sheet.iter_rows(preserve_errors=True) if sheet else ()
-    for line, cells in islice(enumerate(rows, start=1), skipped, None):
-        yield line, [c.value if isinstance(c, CellError) else as_field(c) for c in cells]
+    fields = ([c.value if isinstance(c, CellError) else as_field(c) for c in row] for row in rows)
+    margin = sheet.start[1] if sheet and sheet.start else 0
+    return Rows("", islice(enumerate(fields, start=1), skipped, None), margin)
 
 
 def as_field(cell: object) -> str:

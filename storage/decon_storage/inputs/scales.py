@@ -95,19 +95,21 @@ def _refuse_negative(matrix: Matrix) -> None:
 
 def _kind_of_logarithm(values: Floats) -> str | None:
     """The logarithm which, undone, leaves counts, or libraries that were scaled to one size."""
-    if _have_one_size(values) or _are_scaled_counts(values):
+    if _are_scaled_counts(values):
         return None
+    one_size = min(1e-3, _range_of_sums(values) / 4)
     for kind, base in _BASES.items():
         linear = base**values - 1
-        if _have_one_size(linear) or _are_scaled_counts(linear) or _are_whole(linear):
+        if _range_of_sums(linear) < one_size or _are_scaled_counts(linear) or _are_whole(linear):
             return kind
     return None
 
 
-def _have_one_size(values: Floats) -> bool:
+def _range_of_sums(values: Floats) -> float:
+    """Of the samples' sums, against their mean."""
     sums = values.sum(axis=0)
     sums = sums[sums > 0]
-    return len(sums) >= 3 and np.ptp(sums) < 2e-3 * sums.mean()
+    return float(np.ptp(sums) / sums.mean()) if len(sums) >= 3 else np.inf
 
 
 def _are_scaled_counts(values: Floats) -> bool:

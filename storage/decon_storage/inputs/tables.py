@@ -168,6 +168,7 @@ class _FileTable(Table):
     header_row: Row
     short_lines: list[int]
     separator: str
+    margin: int
 
     def numbers(self, columns: Sequence[int]) -> Floats:
         # Semicolons come from locales that write a thousand as 1.000.
@@ -179,7 +180,7 @@ class _FileTable(Table):
     def _cell(self, row: int, column: int) -> str:
         from xlsxwriter.utility import xl_col_to_name
 
-        return f" (cell {xl_col_to_name(int(self.kept[column]))}{self.lines[row]})"
+        return f" (cell {xl_col_to_name(self.margin + int(self.kept[column]))}{self.lines[row]})"
 
     def text(self, column: int) -> list[str]:
         return list(chain.from_iterable(block.to_pylist() for block in self._blocks([column])))
@@ -268,7 +269,7 @@ def table_among(source: Source, rows: Rows, headings: Collection[str] = ()) -> T
     header[0] = header[0].strip().removeprefix("#")
     if lacks_corner(header, [fields for _, fields in head[start + 1 :]]):
         header.insert(0, "")
-    return table_from(source, (line, header), chain(head[start + 1 :], rows), rows.separator)
+    return table_from(source, (line, header), replace(rows, rest=chain(head[start + 1 :], rows)))
 
 
 def frame_table(source: Source, frame: pd.DataFrame) -> Table:
@@ -285,7 +286,7 @@ def frame_table(source: Source, frame: pd.DataFrame) -> Table:
     return _FrameTable(source, header, np.arange(1, len(frame) + 1), frame)
 
 
-def table_from(source: Source, header_row: Row, rows: Iterator[Row], separator: str) -> Table:
+def table_from(source: Source, header_row: Row, rows: Rows) -> Table:
     """The table of these rows, under a header that is known."""
     header = [name.strip() for name in header_row[1][: extent(header_row[1])]]
     width, header_row = len(header), (header_row[0], header)
@@ -314,7 +315,7 @@ def table_from(source: Source, header_row: Row, rows: Iterator[Row], separator: 
     blocks.append(pa.array(waiting, pa.string()))
     table = _FileTable(
         source, tuple(header), np.array(lines, dtype=int), blocks, np.arange(width), width,
-        header_row, short, separator,
+        header_row, short, rows.separator, rows.margin,
     )  # fmt: skip
     kept = [column for column, name in enumerate(header) if name or _has_content(table, column)]
     return replace(table, header=tuple(header[column] for column in kept), kept=np.array(kept))

@@ -4,6 +4,7 @@ import pytest
 
 from decon_flows.fractions.experiment import read_experiment
 from decon_storage.inputs.options import InputOptions
+from decon_storage.inputs.sources import is_table
 
 
 @pytest.fixture
@@ -25,7 +26,7 @@ def read():
 
     def experiment(fractions, **given):
         given["fractions"] = (fractions,) if isinstance(fractions, str) else fractions
-        tables = {name: value for name, value in given.items() if isinstance(value, pd.DataFrame)}
+        tables = {name: value for name, value in given.items() if is_table(value)}
         options = {name: value for name, value in given.items() if name not in tables}
         return read_experiment(InputOptions(**options), tables)
 

@@ -1,5 +1,6 @@
 """A series matrix from GEO: a table among lines that start with an exclamation mark."""
 
+from dataclasses import replace
 from itertools import takewhile
 
 from decon_storage.inputs.formats.base import DataFile, Offer, table_offer
@@ -27,7 +28,7 @@ def read(file: DataFile) -> Offer | None:
     inside = takewhile(is_in_table, rows)
     if (header := next(inside, None)) is None:
         raise source.error("this series matrix has no table. Download it again.")
-    table = table_from(source, header, inside, rows.separator)
+    table = table_from(source, header, replace(rows, rest=inside))
     if not ended:
         raise source.error(f"it was cut short, before {_END}. Download it again.")
     if not len(table):

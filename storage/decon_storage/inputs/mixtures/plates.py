@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
@@ -18,7 +19,7 @@ from decon_storage.inputs.mixtures.wells import (
 )
 from decon_storage.inputs.names import heading_key, one_spelling
 from decon_storage.inputs.numbers import is_number
-from decon_storage.inputs.rows import Row, Rows, read_rows
+from decon_storage.inputs.rows import Row, read_rows
 from decon_storage.inputs.sources import Source
 from decon_storage.inputs.tables import Table, read_table, table_among
 
@@ -40,7 +41,7 @@ def ct_table(source: Source, data: bytes | None) -> Table:
     top = next((at for at, (_, fields) in enumerate(rows) if 2 * extent(fields) > widest), 0)
     top = 0 if rows and _heads_wells("\t".join(rows[0][1])) else top
     rows[top:] = takewhile(lambda row: not _SECTION.fullmatch(row[1][0].strip()), rows[top:])
-    return table_among(source, Rows(found.separator, iter(_without_footer(rows, widest))), _CT)
+    return table_among(source, replace(found, rest=iter(_without_footer(rows, widest))), _CT)
 
 
 def _heads_wells(line: str) -> bool:

@@ -1,5 +1,7 @@
 """Reading Ct values in every layout."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,6 +48,17 @@ LONG = "Instrument: 7500\n\nWell,Sample Name,Target Name,CT\n" + "".join(
     f"{s}{a},{cell},{gene},{ct if call == 'Pass' else 'Undetermined'}\n"
     for s, a, cell, gene, ct, call in WELLS
 )
+SETTINGS = "".join(f"* Setting {n} = 384-Well Block\n" for n in range(80))
+FOOTER = "Analysis Type,Singleplex\nEndogenous Control,Gapdh\nReference Sample,a\n"
+PLATE = (
+    "Well,Omit,Sample Name,Target Name,Task,CT\n"
+    + "".join(
+        f"{s}{a},false,{cell},{gene},UNKNOWN,{ct if call == 'Pass' else 'Undetermined'}\n"
+        for s, a, cell, gene, ct, call in WELLS
+    )
+    + "90,true,a,Sox2,UNKNOWN,8\n91,false,,Gapdh,NTC,36.5\n92,false,H2O,Actb,UNKNOWN,37\n"
+    + "93,false,dilution,Actb,STANDARD,12\n94,false,,,,\n95,false\n96,false,,Sox2,UNKNOWN,NA\n"
+)
 
 
 @pytest.fixture
@@ -73,6 +86,11 @@ def european(text):
         CT.T.replace(INF, 999).to_csv(),
         LONG,
         LONG.replace("b,Actb", "b,ACTB"),
+        LONG + FOOTER,
+        f"{MATRIX.format('')}\n{FOOTER}",
+        PLATE,
+        f"{SETTINGS}\n[Sample Setup]\nWell,Sample Name\n1,a\n\n[Results]\n{PLATE}\n{FOOTER}",
+        f"{PLATE}\n[Melt Curve]\nWell,1,2,3,4,5,6,7,8\n1,2,3,4,5,6,7,8,9\n",
         TABLE,
         HEATMAP,
         HEATMAP.replace("a,Pass", "a,Fail") + THIRD_BLOCK,
@@ -115,12 +133,27 @@ def test_replicate_wells_are_averaged_but_inlets_stay_apart(read):
         (TABLE[: TABLE.index("S01-A01")], "wells are missing"),
         (MATRIX.format("high"), "row 3.*Sox2.*not a number"),
         ((CT * 100).replace(INF, 0).to_csv(), "not cycle numbers"),
+        (PLATE.replace("NTC", "UNKNOWN"), "row 12.*is no name"),
+        (LONG[: LONG.rindex(",")], "cut short"),
         (LONG.replace("Target Name", "Colour"), "no column 'gene'"),
     ],
 )
 def test_bad_files_are_refused_with_their_cause(read, text, cause):
     with pytest.raises(InputError, match=cause):
         read(text)
+
+
+def test_a_workbook_is_read_from_its_sheet_of_results(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "plate.xlsx") as book:
+        CT.to_excel(book, sheet_name="Sample Setup")
+        pd.read_csv(io.StringIO(PLATE)).to_excel(
+            book, sheet_name="Results", index=False, startrow=4
+        )
+    pd.testing.assert_frame_equal(frame(read_ct(Source(str(path)))), CT)
+
+
+def test_a_control_in_a_matrix_is_no_sample(read):
+    assert normalised(read(MATRIX.format("") + "NTC,35,36,\n"), None)[0].samples == ("a", "b", "c")
 
 
 def test_dct_is_against_the_mean_housekeeping_ct_and_failures_are_named(read):
