@@ -25,7 +25,9 @@ def lacks_corner(header: list[str], rows: list[list[str]]) -> bool:
 
 
 def is_comment(fields: list[str]) -> bool:
-    return fields[0].startswith(("# ", "##")) or (fields[0].startswith("#") and extent(fields) == 1)
+    return fields[0].startswith(("# ", "##", "```")) or (
+        fields[0].startswith("#") and extent(fields) == 1
+    )
 
 
 def header_position(rows: list[list[str]], keys: set[str]) -> int:

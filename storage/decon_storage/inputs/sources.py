@@ -72,7 +72,8 @@ class Source:
 
     def text(self, data: bytes) -> TextIO:
         """The bytes as lines of text, whatever their encoding and line ends."""
-        sample = data[:_PIECE] if data.isascii() else data  # spares a copy of a large file
+        # Part of an ASCII file spares a copy of the rest, and a space spares a warning on nothing.
+        sample = (data[:_PIECE] or b" ") if data.isascii() else data
         found = UnicodeDammit(sample, user_encodings=["utf-8", "cp1252"])
         stream = io.BytesIO(data)
         stream.seek(len(sample) - len(found.markup))  # past any byte-order mark

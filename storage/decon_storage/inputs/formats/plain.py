@@ -20,12 +20,14 @@ def read(file: DataFile) -> Offer:
             "there is one column. It needs genes in the first column and samples beside them, "
             "separated by tabs, commas or semicolons."
         )
-    if file.data and not file.wanted and _lacks_header(table):
+    offer = offer_of(table, file.own_names)
+    measured = [name for at, name in enumerate(table.header[1:]) if at not in offer.annotations]
+    if file.data and not file.wanted and _lacks_header(table.header[0], measured):
         raise file.source.error(
             f"its first row, {table.header[0]!r}, holds numbers where the samples' names should "
             "be. Add a header, and start it with the word gene."
         )
-    return offer_of(table, file.own_names)
+    return offer
 
 
 def offer_of(table: Table, own_names: tuple[str, ...] = ()) -> Offer:
@@ -39,10 +41,11 @@ def offer_of(table: Table, own_names: tuple[str, ...] = ()) -> Offer:
     return replace(table_offer(table, names, (), describing), corner=table.header[0])
 
 
-def _lacks_header(table: Table) -> bool:
+def _lacks_header(corner: str, names: list[str]) -> bool:
     """Whether the header reads like any other row. Samples may be numbered, but then in order."""
-    corner, *names = table.header
-    if not corner or names_genes(corner) or names_cells(corner) or not all(map(is_number, names)):
+    if not (corner and names and all(map(is_number, names))):
+        return False
+    if names_genes(corner) or names_cells(corner):
         return False
     in_order = names == sorted(set(names), key=lambda name: (len(name), name))
     return not (in_order and not re.search(r"\d", corner)) and "sample" not in corner.lower()

@@ -12,6 +12,7 @@ from decon_storage import limits
 from decon_storage.files import exists
 from decon_storage.inputs.formats.base import DataFile, Offer
 from decon_storage.inputs.formats.hdf5 import array_offer, check_size, opened
+from decon_storage.inputs.rows import read_rows
 from decon_storage.inputs.sources import Source
 
 IN_FOLDER = (
@@ -102,6 +103,5 @@ def _beside(source: Source, *stems: str) -> list[list[str]]:
         raise source.error(
             f"there is no {stems[0]}.tsv beside it. Keep 10x's three files together."
         )
-    file = replace(source, given=found)
-    lines = filter(None, map(str.strip, file.text(file.read())))
-    return [[field.strip() for field in line.split("\t")] for line in lines]
+    rows = read_rows(replace(source, given=found))
+    return [[field.strip() for field in fields] for _, fields in rows]
