@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+LOWEST := $(BIN)/uv pip install --quiet --python .venv/lowest
 
-.PHONY: demo test test-services test-slow lint benchmark
+.PHONY: demo test test-services test-slow test-lowest lint benchmark
 
 demo: .venv/product
 	$(BIN)/decon demo --prefect --out demo-results
@@ -15,6 +16,13 @@ test-services: .venv/tools
 
 test-slow: .venv/tools
 	$(BIN)/pytest -m slow
+
+# The product on the oldest release of each dependency that pyproject.toml allows.
+test-lowest: .venv/tools
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(LOWEST) --resolution lowest-direct --only-binary :all: --no-binary lineage-decon -e '.[h5ad,s3,slurm]'
+	$(LOWEST) pytest
+	.venv/lowest/bin/pytest tests/test_installation.py
 
 lint: .venv/tools
 	$(BIN)/ruff check .

@@ -61,11 +61,11 @@ def more_workers(usual: Path) -> Iterator[Row]:
 
 
 def chunk_costs(out: Path, tasks: int = 2000, chunks: int = 20) -> Iterator[Row]:
-    with connected(ClusterOptions(workers=2), Monitor()) as client:
+    with connected(ClusterOptions(workers=2), Monitor()) as workers:
         for count in (20, tasks):  # the first lot waits for the workers' imports
             jobs = [Job("idle", str(number), 1, Outcome, (1,)) for number in range(count)]
             start = time.process_time()
-            run_jobs(client, jobs, {"idle": count}, Monitor())
+            run_jobs(workers, jobs, {"idle": count}, Monitor())
         yield Row("scheduler and driver", 1e3 * (time.process_time() - start) / tasks, "ms a chunk")
     (estimate,) = find_run(Store.open(out)).planned_estimates
     context = worker_context(estimate)

@@ -58,6 +58,11 @@ spec:
           env:
             - name: PREFECT_INTEGRATIONS_KUBERNETES_OBSERVER_NAMESPACES
               value: decon
+            # Each Job then refers to the secret, and does not hold the password itself.
+            - name: PREFECT_INTEGRATIONS_KUBERNETES_WORKER_API_AUTH_STRING_SECRET_NAME
+              value: decon-prefect
+            - name: PREFECT_INTEGRATIONS_KUBERNETES_WORKER_API_AUTH_STRING_SECRET_KEY
+              value: PREFECT_API_AUTH_STRING
           envFrom:
             - secretRef:
                 name: decon-prefect

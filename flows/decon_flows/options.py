@@ -43,7 +43,7 @@ class ClusterOptions(Options):
     """Address, or scheduler file, of a running Dask scheduler to use."""
 
     cluster: str = "local"
-    """local, slurm, or a Dask cluster class such as dask_kubernetes.operator.KubeCluster."""
+    """local, slurm, or a Dask cluster class such as dask_jobqueue.PBSCluster."""
 
     cluster_options: dict[str, Any] = Field(default_factory=dict)
     """Keyword arguments of that cluster class."""

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import decon
-from decon_flows.execution.clusters import slurm_keywords, walltime_seconds
+from decon_flows.execution.slurm import slurm_keywords, walltime_seconds
 from decon_flows.service.config import load_options
 from tests.support.lab import Lab, command
 

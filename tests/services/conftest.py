@@ -115,7 +115,7 @@ SchedulerParameters=batch_sched_delay=0
 ReturnToService=2
 KillWait=20
 NodeName={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000
-PartitionName=main Nodes=ALL Default=YES State=UP
+PartitionName=main Nodes=ALL Default=YES MaxTime=7-0 State=UP
 """
 
 

@@ -1,6 +1,9 @@
-"""Under default settings nothing listens outside loopback, and nothing reaches out."""
+"""By default nothing listens outside loopback, and nothing reaches out or to a proxy."""
 
+import os
 import shlex
+import socket
+import subprocess
 from contextlib import suppress
 
 import httpx
@@ -40,7 +43,17 @@ def guarded(tmp_path):
     (tmp_path / "guard" / "sitecustomize.py").write_text(GUARD)
     log = tmp_path / "guard" / "outside.txt"
     log.touch()
-    yield {"PYTHONPATH": str(log.parent), "PREFECT_HOME": str(tmp_path / "home")}
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        proxy.setblocking(False)
+        yield {
+            "PYTHONPATH": os.pathsep.join([str(log.parent), os.environ.get("PYTHONPATH", "")]),
+            "PREFECT_HOME": str(tmp_path / "home"),
+            "http_proxy": f"http://127.0.0.1:{proxy.getsockname()[1]}",
+            "no_proxy": "",
+            "NO_PROXY": "",
+        }
+        with pytest.raises(BlockingIOError):  # nothing has called the proxy
+            proxy.accept()
     assert log.read_text() == ""
 
 
@@ -52,7 +65,7 @@ def listening(process):
     return hosts
 
 
-@pytest.mark.parametrize("flags", [[], ["--workers", 2, "--prefect"]])
+@pytest.mark.parametrize("flags", [["--workers", 1], ["--workers", 2, "--prefect"]])
 def test_a_run(lab, start, guarded, flags, monkeypatch):
     monkeypatch.delenv("DO_NOT_TRACK")
     driver = start("decon", "run", "--config", lab.config(), *flags, env=guarded)
@@ -65,7 +78,7 @@ def test_a_run(lab, start, guarded, flags, monkeypatch):
 def test_the_service_with_its_own_server(tmp_path, start, guarded, monkeypatch):
     monkeypatch.delenv("DO_NOT_TRACK")
     lab = Lab.make(tmp_path)
-    config = lab.config(port=free_port(), settle=0)
+    config = lab.config(port=free_port(), settle=0, interval=4)
     service = start("decon", "serve", "--config", config, env=guarded)
     eventually(lambda: "Serving" in service.output())
     credentials = tmp_path / "home" / "decon-server.env"
@@ -73,6 +86,10 @@ def test_the_service_with_its_own_server(tmp_path, start, guarded, monkeypatch):
     url, auth = (word.split("=")[1] for word in shlex.split(credentials.read_text())[1::2])
     assert httpx.post(f"{url}/flow_runs/filter", trust_env=False).status_code == 401
     Prefect(url, auth).ended_with("decon", "Published run 1")
+    Prefect(url, auth).ended_with("decon", "Nothing new")
+    sourced = ["bash", "-c", f"source {credentials} && prefect deployment ls"]
+    assert subprocess.run(sourced, env=os.environ | guarded, timeout=120).returncode == 0
+    assert "Aborted submission" not in service.output()
     assert listening(service) == {"127.0.0.1"}
     assert auth.partition(":")[2] not in service.output()
 

@@ -59,12 +59,12 @@ def compute_missing(stages: Sequence[Stage], options: ClusterOptions, monitor: M
     waiting = [backlog for stage in stages for backlog in stage.backlogs if backlog.jobs]
     small = all(each.few for each in waiting) and sum(e.missing / e.few for e in waiting) <= 1
     tasks = sum(len(each.jobs) if each.few else each.missing for each in waiting)
-    with connected(options, monitor, small, tasks) as client:
+    with connected(options, monitor, small, tasks) as workers:
         for stage in stages:
             if jobs := [job for backlog in stage.backlogs for job in backlog.jobs]:
                 totals: Counter[str] = Counter()
                 for backlog in stage.backlogs:
                     totals[backlog.label] += backlog.genes
-                work = partial(run_jobs, client, jobs, totals, monitor, stage.superseded)
+                work = partial(run_jobs, workers, jobs, totals, monitor, stage.superseded)
                 monitor.stage(f"work: {', '.join(totals)}", work)
             stage.then()

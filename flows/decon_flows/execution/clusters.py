@@ -5,22 +5,22 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import ExitStack, closing, contextmanager
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from decon_core.errors import InputError, RunError
+from decon_flows.execution.jobs import Workers
 from decon_flows.execution.main_module import main_module_hidden
 from decon_flows.execution.monitor import Monitor
+from decon_flows.execution.slurm import LOOPBACK, SlurmJobs, slurm_keywords
+from decon_flows.execution.stalls import Stalls
 from decon_flows.options import ClusterOptions
 from decon_storage.files import missing_extra, shown
 
-if TYPE_CHECKING:
-    from distributed import Client
-
-_LOOPBACK = "127.0.0.1"
-_DEFAULT_MOST_WORKERS = 20
+_WORKER_BYTES = 1 << 30
+# With nothing to spill, a worker that paused for lack of memory would never resume.
+_NEVER_PAUSE = {f"distributed.worker.memory.{step}": False for step in ("target", "spill", "pause")}
 
 
 def check_cluster(options: ClusterOptions) -> None:
@@ -36,8 +36,8 @@ def check_cluster(options: ClusterOptions) -> None:
 @contextmanager
 def connected(
     options: ClusterOptions, monitor: Monitor, small: bool = False, tasks: int = sys.maxsize
-) -> Iterator["Client | None"]:
-    """A client, whose cluster and jobs are released on leaving; None to work in this process.
+) -> Iterator[Workers | None]:
+    """Workers, whose cluster and jobs are released on leaving; None to work in this process.
 
     `small` work would be over before local worker processes had started, so by default it gets
     none. Nor are more processes started by default than there can be `tasks` at once.
@@ -64,25 +64,30 @@ def connected(
             client = Client(stack.enter_context(cluster), set_as_default=False)
         stack.enter_context(client)
         monitor.dashboard(client.dashboard_link)
-        yield client
+        if options.cluster == "slurm":
+            jobs = stack.enter_context(closing(SlurmJobs(cluster, options.workers, monitor)))
+            yield Workers(client, jobs.tend)
+        else:
+            may_arrive = bool(address) or options.cluster != "local"
+            yield Workers(client, Stalls(client, monitor, may_arrive).tend)
 
 
 def _started(options: ClusterOptions, small: bool, tasks: int) -> Any:
+    import dask
+
     keywords = options.cluster_options
     if options.cluster == "local":
         keywords = _local_keywords(options, small, tasks) | keywords
     elif options.cluster == "slurm":
         keywords = slurm_keywords(keywords)
     try:
-        cluster = _cluster_class(options.cluster)(**keywords)
+        with dask.config.set(_NEVER_PAUSE):
+            cluster = _cluster_class(options.cluster)(**keywords)
     except (TypeError, ValueError) as error:
         raise InputError(f"cluster_options do not suit {options.cluster}: {error}") from None
     except RuntimeError as error:
         raise RunError(f"The {options.cluster} cluster did not start: {error}") from error
-    if options.cluster == "slurm":
-        # Only an adaptive cluster replaces the jobs that expire or are cancelled.
-        cluster.adapt(minimum=1, maximum=options.workers or _DEFAULT_MOST_WORKERS)
-    elif options.cluster != "local" and options.workers:
+    if options.cluster not in ("local", "slurm") and options.workers:
         cluster.scale(options.workers)
     return cluster
 
@@ -102,56 +107,18 @@ def _cluster_class(name: str) -> Any:
 
 def _local_keywords(options: ClusterOptions, small: bool, tasks: int) -> dict[str, Any]:
     from dask.system import CPU_COUNT
+    from distributed.system import MEMORY_LIMIT
 
     in_thread = small and options.workers is None
+    room = max(MEMORY_LIMIT // _WORKER_BYTES - 1, 1)  # one share is this process's
     return {
-        "n_workers": 1 if in_thread else options.workers or min(CPU_COUNT, tasks),
+        "n_workers": 1 if in_thread else options.workers or min(CPU_COUNT, tasks, room),
+        "memory_limit": 0,  # a task's memory is bounded, and an equal share could be too small
         "threads_per_worker": 1,
         "processes": not in_thread,
-        "host": _LOOPBACK,
+        "host": LOOPBACK,
         "protocol": "tcp://",  # the in-process one looks up a route to a public address
-        "dashboard_address": f"{_LOOPBACK}:0",
-        "worker_dashboard_address": f"{_LOOPBACK}:0",
+        "dashboard_address": f"{LOOPBACK}:0",
+        "worker_dashboard_address": f"{LOOPBACK}:0",
         "silence_logs": logging.CRITICAL,  # a task's error reaches the user through its future
     }
-
-
-def slurm_keywords(given: dict[str, Any]) -> dict[str, Any]:
-    """The user's options for SLURMCluster, over defaults that make it private and lasting."""
-    cores = given.get("cores", 1)
-    walltime = given.get("walltime", "01:00:00")
-    seconds = walltime_seconds(str(walltime))
-    # The TLS keys reach the jobs through a shared folder that only this user can read.
-    private = Path(given.get("shared_temp_directory", "~/.cache/lineage-decon")).expanduser()
-    private.mkdir(mode=0o700, parents=True, exist_ok=True)
-    defaults = {
-        "cores": cores,
-        "processes": cores,
-        "memory": f"{2 * cores}GB",
-        "walltime": walltime,
-        "job_name": "decon",
-        "security": True,
-        "shared_temp_directory": str(private),
-        "log_directory": str(private / "slurm-logs"),
-    }
-    extended = {
-        "scheduler_options": {"dashboard_address": f"{_LOOPBACK}:0"}
-        | given.get("scheduler_options", {}),
-        "worker_extra_args": [
-            *("--lifetime", f"{0.8 * seconds:.0f}s"),
-            *("--lifetime-stagger", f"{0.1 * seconds:.0f}s"),
-            *("--dashboard-address", f"{_LOOPBACK}:0"),
-            *given.get("worker_extra_args", []),
-        ],
-    }
-    return defaults | given | extended
-
-
-def walltime_seconds(walltime: str) -> int:
-    """Read Slurm's forms: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S."""
-    days, _, clock = walltime.rpartition("-")
-    parts = clock.split(":")
-    if len(parts) > 3 or not all(part.isdecimal() for part in [days or "0", *parts]):
-        raise InputError(f"walltime {walltime!r} is not a Slurm time. Write it as 01:00:00.")
-    units = (3600, 60, 1) if days or len(parts) == 3 else (60, 1)
-    return 86400 * int(days or 0) + sum(int(p) * u for p, u in zip(parts, units, strict=False))

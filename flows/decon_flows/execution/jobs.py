@@ -16,8 +16,6 @@ from decon_flows.execution.monitor import Monitor
 if TYPE_CHECKING:
     from distributed import Client, Future
 
-# Dask blames every task of a dead worker, so give up only on one that is always there.
-_MOST_KILLS = 5
 _POLL_SECONDS = 0.5
 
 
@@ -48,6 +46,14 @@ class Job:
             return self.function(*self.arguments)
 
 
+@dataclass(frozen=True)
+class Workers:
+    """`tend` is called often, with the number of tasks left. It raises if none can be run."""
+
+    client: "Client"
+    tend: Callable[[int], None] = lambda tasks: None
+
+
 class Superseded(Exception):
     """The work was dropped in favour of newer input."""
 
@@ -57,13 +63,13 @@ def gene_range(rows: slice) -> str:
 
 
 def run_jobs(
-    client: "Client | None",
+    workers: Workers | None,
     jobs: Sequence[Job],
     totals: Mapping[str, int],
     monitor: Monitor,
     superseded: Callable[[], bool] = lambda: False,
 ) -> None:
-    """Run jobs and their follow-ups, on a cluster or with no client in this process.
+    """Run jobs and their follow-ups, on workers or with none in this process.
 
     `totals` counts each label's genes, those that are done already included.
     """
@@ -77,8 +83,8 @@ def run_jobs(
 
     for label in totals:
         advance(label, 0)
-    if client is not None:
-        _run_on_cluster(client, jobs, advance, superseded)
+    if workers is not None:
+        _run_on_cluster(workers, jobs, advance, superseded)
         return
     waiting = list(jobs)[::-1]
     while waiting:
@@ -89,21 +95,22 @@ def run_jobs(
 
 
 def _run_on_cluster(
-    client: "Client",
+    workers: Workers,
     jobs: Iterable[Job],
     advance: Callable[[str, int], None],
     superseded: Callable[[], bool],
 ) -> None:
     from distributed import KilledWorker
 
-    running: dict[Future, tuple[Job, int]] = {}
+    client, completed = workers.client, 0
+    running: dict[Future, tuple[Job, int]] = {}  # with the count of jobs completed at its start
     finished: SimpleQueue[Future] = SimpleQueue()
     held: list[Future] = []  # the dashboard's progress bars forget a task once it is released
 
-    def submit(job: Job, priority: int = 0, kills: int = 0) -> None:
+    def submit(job: Job, priority: int = 0) -> None:
         key = f"{job.label}-{job.part}-{uuid.uuid4().hex[:8]}"
         future = client.submit(job, key=key, priority=priority)
-        running[future] = job, kills
+        running[future] = job, completed
         held.append(future)
         future.add_done_callback(finished.put)
 
@@ -113,23 +120,26 @@ def _run_on_cluster(
         while running:
             if superseded():
                 raise Superseded
+            workers.tend(len(running))
             try:
                 future = finished.get(timeout=_POLL_SECONDS)
             except Empty:
                 if client.status != "running":
                     raise _scheduler_lost() from None
                 continue
-            job, kills = running.pop(future)
+            job, completed_before = running.pop(future)
             try:
                 outcome = future.result()
             except KilledWorker:
-                if kills == _MOST_KILLS:
+                # Dask blames every task of a dead worker, so go on for as long as others succeed.
+                if completed == completed_before:
                     raise RunError(
                         f"Workers keep dying on {job.label} {job.part}. Give them more memory "
                         "or time, then repeat the command to resume."
                     ) from None
-                submit(job, kills=kills + 1)
+                submit(job, priority=2)
                 continue
+            completed += 1
             advance(job.label, outcome.done)
             for follow_up in outcome.follow_ups:
                 submit(follow_up, priority=1)  # finish what is begun, so checkpoints stay few

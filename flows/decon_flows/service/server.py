@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from decon_core.errors import RunError
+from decon_flows.service.launch import database_settings
 
 _LOOPBACK = "127.0.0.1"
 _START_SECONDS = 180
@@ -48,7 +49,7 @@ def prefect_server(home: Path, port: int) -> Iterator[tuple[str, str]]:
     with log.open("ab") as output:
         server = subprocess.Popen(
             [*command, "--host", _LOOPBACK, "--port", str(port)],
-            env=os.environ | settings,
+            env=os.environ | database_settings(home) | settings,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
@@ -82,5 +83,8 @@ def _stored_credentials(home: Path, url: str) -> str:
         or f"decon:{secrets.token_urlsafe(24)}"
     )
     path.touch(mode=0o600)
-    path.write_text(f"export PREFECT_API_URL={url}\nexport {_AUTH}={shlex.quote(auth)}\n")
+    unproxied = f'no_proxy="{_LOOPBACK},${{no_proxy:-${{NO_PROXY:-localhost}}}}"'
+    path.write_text(
+        f"export PREFECT_API_URL={url}\nexport {_AUTH}={shlex.quote(auth)} {unproxied}\n"
+    )
     return auth

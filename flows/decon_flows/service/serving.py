@@ -1,6 +1,7 @@
 """Register the two deployments of a configuration, and serve them."""
 
 import asyncio
+import logging
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -50,12 +51,20 @@ def serve_flows(
                 f"the prefect command, are in {credentials_file(settings.home)}"
             )
         check_server()
+        logging.getLogger("prefect.runner.state_proposer").addFilter(_reword_dropped_tick)
         runner = Runner(query_seconds=min(options.interval, _MOST_SECONDS_BETWEEN_QUERIES))
         first, _ = (runner.add_deployment(deployment) for deployment in deployments)
         run_deployment(first, timeout=0)  # type: ignore[arg-type]
         monitor.note(f"Serving {' and '.join(each.full_name for each in deployments)}")
         with suppress(KeyboardInterrupt, TerminationSignal):
             asyncio.run(runner.start())
+
+
+def _reword_dropped_tick(record: logging.LogRecord) -> bool:
+    """Prefect words a tick that found another running as if it were a fault."""
+    if record.getMessage().endswith("non-pending state 'CANCELLED'"):
+        record.msg, record.args = "Skipped a look at the inputs: the last is still running.", ()
+    return True
 
 
 def _deployment(

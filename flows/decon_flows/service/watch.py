@@ -12,6 +12,7 @@ from decon_flows.fractions.pipeline import execute
 from decon_flows.fractions.read import Request, read
 from decon_flows.options import ServiceOptions
 from decon_flows.service.config import load_options
+from decon_flows.service.truncation import last_run, lost_genes, unended_tables
 from decon_storage.files import Stamp, expand, stamps
 from decon_storage.inputs.expression import MissingSamples
 from decon_storage.inputs.options import PATH_OPTIONS
@@ -19,6 +20,7 @@ from decon_storage.store.folder import Store
 from decon_storage.store.runs import Run, run_to_resume
 
 _MOST_SECONDS_BETWEEN_LOOKS = 30.0
+_BEING_WRITTEN = "an input is still being written."
 
 
 def tick(config: str, monitor: Monitor, published: Callable[[Run], None]) -> str:
@@ -26,11 +28,11 @@ def tick(config: str, monitor: Monitor, published: Callable[[Run], None]) -> str
     while True:
         options = load_options(config)
         try:
-            request = monitor.stage("read", partial(_settled, options))
+            request = monitor.stage("read", partial(_complete_input, options))
         except MissingSamples as error:
             return f"Waiting: {error}"
-        if request is None:
-            return "Waiting: an input is still being written."
+        if isinstance(request, str):
+            return f"Waiting: {request}"
         for note in request.experiment.notes:
             monitor.note(note)
         assert options.out is not None
@@ -51,20 +53,29 @@ def _stamps(options: ServiceOptions) -> dict[str, Stamp]:
     return stamps(expand(patterns))
 
 
-def _settled(options: ServiceOptions) -> Request | None:
-    """The inputs, or None if one that matters changed within the last `settle` seconds."""
+def _complete_input(options: ServiceOptions) -> Request | str:
+    """The inputs, or why one that matters seems to be still on its way."""
+    assert options.out is not None
     before = _stamps(options)
     youngest = max((stamp.modified for stamp in before.values()), default=0.0)
     time.sleep(min(max(youngest + options.settle - time.time(), 0), options.settle))
+    last = last_run(options.out)
+    unended = dict(unended_tables(options.fractions, last))
     try:
         request = read(options)
-    except InputError:
+    except InputError as error:
         if _stamps(options) != before:
-            return None
+            return _BEING_WRITTEN
+        if reasons := [reason for name, reason in unended.items() if name in str(error)]:
+            return reasons[0]
         raise
-    after = _stamps(options)
-    used = request.experiment.hashes
-    return request if all(before.get(name) == after.get(name) for name in used) else None
+    after, used = _stamps(options), request.experiment.hashes
+    if any(before.get(name) != after.get(name) for name in used):
+        return _BEING_WRITTEN
+    if last and last.plan["key"] == request.key:
+        return request
+    reasons = [reason for name, reason in unended.items() if name in used]
+    return reasons[0] if reasons else lost_genes(request, last) or request
 
 
 class NewInput:
@@ -79,11 +90,11 @@ class NewInput:
     def __call__(self) -> bool:
         if time.monotonic() - self.looked < self.pause:
             return False
-        request = None
+        request: Request | str | None = None
         with suppress(InputError):  # the chains go on; the next tick reports the fault
             options = load_options(self.config)
             if (state := (options, _stamps(options))) != self.seen:
                 self.seen = state
-                request = _settled(options)
+                request = _complete_input(options)
         self.looked = time.monotonic()
-        return request is not None and request.key != self.key
+        return isinstance(request, Request) and request.key != self.key

@@ -7,7 +7,7 @@ import decon
 from decon_flows.execution.monitor import Monitor
 from decon_flows.service.artifact import run_markdown
 from decon_flows.service.watch import tick
-from tests.support.lab import Lab, eventually
+from tests.support.lab import Lab, eventually, flip_bit
 
 
 def look(config, published=lambda run: None):
@@ -88,3 +88,48 @@ def test_the_artifact_names_the_changed_gene_as_text(lab):
     first_row = text.partition("changed most since run 1")[2].splitlines()[4]
     assert first_row.startswith("| &#60;b&#62;&#124;x |")
     assert first_row.endswith("| 50% |")
+
+
+@pytest.mark.parametrize("cut", [3, 40], ids=["in a number", "between numbers"])
+def test_a_table_that_stops_mid_row_is_awaited(lab, cut):
+    config, path = lab.config(settle=0), lab.folder / "fractions.csv"
+    path.write_bytes(path.read_bytes()[:-cut])
+    assert "fractions.csv stops mid-row" in look(config)
+    assert not lab.out.exists()
+    lab.save()
+    assert look(config) == "Published run 1."
+
+
+def test_a_table_that_has_lost_genes_is_awaited_until_it_is_run_by_hand(lab):
+    config = lab.config(settle=0)
+    look(config)
+    lab.fractions = lab.fractions.iloc[:30]
+    lab.save()
+    path = lab.folder / "fractions.csv"
+    assert look(config).startswith("Waiting: the input has lost genes since run 1: 'g30'")
+    path.write_text(path.read_text().rstrip())
+    assert lab.run().number == 2
+    assert look(config) == "Published run 2."
+    assert look(lab.config(settle=0, offset=0.01)) == "Published run 3."
+
+
+def test_one_of_several_tables_that_is_cut_short_is_awaited(lab):
+    config = lab.config(settle=0, fractions=[str(lab.folder / "lane-*.csv")])
+    lab.save(samples=5)
+    lab.fractions.iloc[:, :5].to_csv(lab.folder / "lane-1.csv")
+    look(config)
+    lab.save()
+    lab.fractions.iloc[:30, 5:].to_csv(lab.folder / "lane-2.csv")
+    assert "lost genes since run 1" in look(config)
+    lab.fractions.iloc[7, 6] = float("nan")
+    lab.fractions.iloc[:, 5:].to_csv(lab.folder / "lane-2.csv")
+    assert look(config) == "Published run 2."
+
+
+def test_a_damaged_earlier_run_stops_no_new_one(lab):
+    config = lab.config(settle=0)
+    lab.save(samples=7)
+    look(config)
+    flip_bit(next(lab.out.glob("estimates/*/cell_mean/c/0/0")))
+    lab.save()
+    assert look(config, run_markdown) == "Published run 2."
