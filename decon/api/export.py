@@ -7,14 +7,13 @@ import numpy as np
 from decon.api.arguments import Results
 from decon.api.keywords import takes
 from decon.views.options import ExportOptions
-from decon_core.analysis.regions import wholly_within
 from decon_core.arrays import Ints
 from decon_core.errors import InputError
 from decon_core.lineage.names import cells_named
 from decon_flows.options import validated
 from decon_storage.exports.h5ad import write_h5ad
 from decon_storage.exports.outputs import Outputs
-from decon_storage.exports.selection import Selection
+from decon_storage.exports.selection import Selection, members
 from decon_storage.exports.tables import TABLE_FORMATS, long_parts, wide_parts, write_parts
 from decon_storage.exports.workbooks import write_workbook
 from decon_storage.inputs.rows import read_rows
@@ -57,12 +56,15 @@ def _genes(result: Result, chosen: ExportOptions) -> Ints | None:
 
 
 def _positions(result: Result, chosen: ExportOptions) -> Ints:
-    """The chosen cells, or else the lineages or tissues that lie wholly within them."""
+    """The chosen cells, or else the lineages or tissues within them, or the groups they reach."""
     anatomy, everything = result.anatomy, np.arange(len(result.labels(chosen.level)))
     cells = cells_named(anatomy, chosen.lineage, chosen.tissue, chosen.cell)
     if not cells.any():
         return everything
-    positions = everything[wholly_within(anatomy, cells, chosen.level)]
+    sets = members(result, chosen.level)
+    if chosen.level == "group":
+        return everything[sets[:, cells].any(axis=1)]
+    positions = everything[~sets[:, ~cells].any(axis=1)]
     if not len(positions):
         raise InputError(f"No {chosen.level} lies wholly within those cells. Use --level cell.")
     return positions

@@ -7,8 +7,13 @@ from matplotlib.figure import Figure
 
 from decon.api.arguments import Location, Results
 from decon.api.keywords import takes
-from decon.views.figures.intervals import cells_figure, lineages_figure, tissues_figure
-from decon.views.figures.patterns import Pattern, Scene, measured_pattern
+from decon.views.figures.intervals import (
+    cells_figure,
+    groups_figure,
+    lineages_figure,
+    tissues_figure,
+)
+from decon.views.figures.patterns import Pattern, Scene, by_group, measured_pattern
 from decon.views.figures.resolution import resolution_figure
 from decon.views.figures.style import FORMATS, save
 from decon.views.figures.tree import tree_figure
@@ -20,6 +25,7 @@ from decon_core.lineage.layout import is_timed
 from decon_core.lineage.names import lineage_names
 from decon_flows.options import validated
 from decon_storage.exports.outputs import Outputs
+from decon_storage.results.contrasts import group_levels
 from decon_storage.results.held import run_of
 from decon_storage.results.published import Result
 
@@ -60,13 +66,16 @@ def plot(
     ]
     first, anatomy = shown[0], shown[0].anatomy
     row = first.gene_index.one(gene)
-    patterns = [_pattern(result, row) for result in shown]
+    _check_alike(shown, chosen)
+    is_by_group = chosen.level == "group" or chosen.kind == "groups"
+    patterns = [_pattern(result, row, is_by_group) for result in shown]
     if measured is not None:
         from decon_storage.inputs.measured import read_measured  # pandas is slow to import
 
         values = read_measured(measured, [first.genes[row], first.gene_names[row]], anatomy.cells)
         match = patterns[0].levels["cell"].mean if first.units else None
-        patterns.insert(0, measured_pattern(anatomy, values, match))
+        pattern = measured_pattern(anatomy, values, match)
+        patterns.insert(0, by_group(pattern, first.groups) if is_by_group else pattern)
     root = 0 if chosen.lineage is None else _root(anatomy, chosen.lineage)
     scene = Scene(first.gene_names[row], first.units, anatomy, patterns, root, chosen.log)
     figure = _figure(scene, first, chosen)
@@ -82,15 +91,36 @@ def _root(anatomy: Anatomy, name: str) -> int:
     return max(anatomy.tree.parent[node], 0) if anatomy.tree.is_terminal[node] else node
 
 
-def _pattern(result: Result, row: int) -> Pattern:
+def _check_alike(shown: list[Result], chosen: PlotOptions) -> None:
+    first = shown[0]
+    for other in shown[1:]:
+        if other.anatomy.cells != first.anatomy.cells:
+            differing = "cells"
+        elif chosen.kind == "groups" and (other.groups.of_cell != first.groups.of_cell).any():
+            differing = "groups"
+        else:
+            continue
+        raise InputError(
+            f"{first.condition!r} and {other.condition!r} have different {differing}, so they "
+            "cannot share a figure. Name one with --condition."
+        )
+
+
+def _pattern(result: Result, row: int, is_by_group: bool) -> Pattern:
     levels = {level: result.level(np.array([row]), level)[0] for level in LEVELS}
-    return Pattern(result.label + _STATUS_NOTES.get(result.status_names[row], ""), levels)
+    label = result.label + _STATUS_NOTES.get(result.status_names[row], "")
+    pattern = Pattern(label, levels, result.groups)
+    if is_by_group:
+        return by_group(pattern, result.groups, group_levels(result, np.array([row]))[0])
+    return pattern
 
 
 def _figure(scene: Scene, result: Result, chosen: PlotOptions) -> Figure:
     kind = chosen.kind or ("cells" if scene.anatomy.tree is None else "tree")
     if kind == "cells":
         return cells_figure(scene)
+    if kind == "groups":
+        return groups_figure(scene)
     if kind == "resolution":
         return resolution_figure(scene, result.outline.design)
     if kind == "tissues":

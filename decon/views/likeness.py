@@ -10,6 +10,7 @@ from decon_core.analysis.two_levels import two_level_misfits
 from decon_core.arrays import Floats, Ints
 from decon_core.errors import InputError
 from decon_storage.exports.outputs import OutputFile
+from decon_storage.results.contrasts import group_means
 from decon_storage.results.published import Result
 
 FEW_COMPARISONS = 3
@@ -96,7 +97,7 @@ def _relative_patterns(result: Result, labels: Ints) -> Floats:
     groups, clusters = result.groups, labels.max()
     sums, counts = np.zeros((2, clusters, len(groups.sizes)))
     for genes in result.blocks(np.flatnonzero(labels)):
-        means = groups.totals(result.read(genes, "cell_mean")) / groups.sizes
+        means = group_means(result, genes)
         known, means = ~np.isnan(means), np.nan_to_num(means)
         average = means @ groups.sizes / np.maximum(known @ groups.sizes, 1)
         members = (np.arange(1, clusters + 1)[:, None] == labels[genes]) * (average > 0.0)

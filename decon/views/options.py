@@ -96,7 +96,7 @@ class PlotOptions(_OneRun):
     out: str | None = None
     """A .png, .svg or .pdf file. The command's default is the gene's name, as PNG."""
 
-    kind: Literal["tree", "cells", "lineages", "tissues", "resolution"] | None = None
+    kind: Literal["tree", "cells", "lineages", "tissues", "groups", "resolution"] | None = None
     """The tree (the default, if there is one), intervals, or the resolution matrix."""
 
     lineage: str | None = None
@@ -111,8 +111,8 @@ class PlotOptions(_OneRun):
     measured: str | None = None
     """A table of genes by cells, or cells by genes, with a measured pattern to draw too."""
 
-    level: Literal["cell", "lineage"] = "cell"
-    """Colour each branch by its own cell, or by the average over it and its descendants."""
+    level: Literal["cell", "lineage", "group"] = "cell"
+    """Show each cell, or the average over its descendants, or over its unresolved group."""
 
     sd: bool = False
     """Add a tree coloured by the standard deviation."""
@@ -148,8 +148,8 @@ class ExportOptions(_OneResult, _Cells):
     gene_list: str | None = None
     """A file of genes, one on each line."""
 
-    level: Literal["cell", "lineage", "tissue"] = "cell"
-    """Write cells, or the averages over lineages or tissues."""
+    level: Literal["cell", "lineage", "tissue", "group"] = "cell"
+    """Write cells, or the averages over lineages, tissues or the groups that the gates resolve."""
 
     wide: bool = False
     """For Parquet, CSV and TSV: means alone, a row for each gene and a column for each cell."""

@@ -19,12 +19,16 @@ _VARYING_FDR = 0.05
 _SAME, _RELATED = 0.98, 0.8  # correlations of two centres: always merged; merged if with no gap
 _GAP = 3.4  # standard deviations between two means. Cutting one normal in half gives 2.7
 _GAP_GENES = 20  # on either side, for a gap to be judged
+_GATE_COST = 2.7  # in chi-square, of each number in a centre; AIC would charge 2 and BIC about 4
 _STEPS = 4
 
 
 def cluster_genes(profiles: Profiles, count: int | None = None) -> Ints:
     """Labels from 1, the largest cluster first, and 0 for flat genes. `count` fixes the number."""
     varies = benjamini_hochberg(profiles.flat_p_values) <= _VARYING_FDR
+    is_whole = profiles.degrees == profiles.degrees.max()
+    if (varies & is_whole).sum() > varies.sum() / 2:  # gaps would pass for shapes
+        varies &= is_whole
     labels, points = varies.astype(int), profiles.departures[varies]
     if len(points) < 2:
         return labels
@@ -80,7 +84,7 @@ def _mergeable(points: Floats, labels: Ints, forced: bool) -> Iterator[Ints]:
     both, alike = size.sum(axis=0), (centres @ centres.T)[tuple(pairs)]
     scatter = np.bincount(labels, left)[pairs].sum(axis=0) / (both * max(gates - 2, 1))
     gain = 2 * (1 - alike) * strength.prod(axis=0) / strength.sum(axis=0) / np.maximum(scatter, 1)
-    cost = gates * np.log(both + 5) + 2 * (size * np.log(both / size)).sum(axis=0)
+    cost = _GATE_COST * gates + 2 * (size * np.log(both / size)).sum(axis=0)
     by_gain = np.argsort(gain / cost, kind="stable")
     yield from pairs.T[by_gain[(gain < cost)[by_gain]]]
     for at in np.argsort(-alike, kind="stable")[: (alike > _RELATED).sum()]:

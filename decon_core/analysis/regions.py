@@ -80,25 +80,23 @@ def _cover(anatomy: Anatomy, cells: Bools, divisor: int) -> Pieces:
     return [(name, at, counts / divisor) for name, at, counts in pieces if len(at)]
 
 
-def wholly_within(anatomy: Anatomy, cells: Bools, level: str) -> Bools:
-    """Which cells, lineages or tissues have no cell outside the given ones."""
+def _wholly_within(anatomy: Anatomy, cells: Bools, level: str) -> Bools:
+    """Which lineages or tissues have no cell outside the given ones."""
     if level == "lineage":
         outside = np.concatenate([[0], np.cumsum(~cells)])
         return outside[anatomy.lineage_stop] == outside[anatomy.lineage_start]
-    if level == "tissue":
-        return np.bincount(anatomy.tissue_of + 1, ~cells, len(anatomy.tissues) + 1)[1:] == 0
-    return cells
+    return np.bincount(anatomy.tissue_of + 1, ~cells, len(anatomy.tissues) + 1)[1:] == 0
 
 
 def whole_lineages(anatomy: Anatomy, cells: Bools) -> tuple[Ints, Ints]:
     """The largest lineages that lie within the cells, and the cells left over."""
-    whole = np.append(wholly_within(anatomy, cells, "lineage"), False)  # the last stands for none
+    whole = np.append(_wholly_within(anatomy, cells, "lineage"), False)  # the last stands for none
     largest = whole[:-1] & ~whole[anatomy.lineage_parent]
     return np.flatnonzero(largest), np.flatnonzero(cells & ~whole[anatomy.node])
 
 
 def _whole_tissues(anatomy: Anatomy, cells: Bools) -> tuple[Ints, Ints]:
-    whole = np.append(wholly_within(anatomy, cells, "tissue"), False)
+    whole = np.append(_wholly_within(anatomy, cells, "tissue"), False)
     return np.flatnonzero(whole), np.flatnonzero(cells & ~whole[anatomy.tissue_of])
 
 

@@ -1,7 +1,9 @@
 """A strip that shows which neighbouring cells the gates cannot tell apart."""
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 
 from decon.views.figures.colours import INK
 from decon_core.analysis.resolution import Groups
@@ -11,7 +13,10 @@ from decon_core.arrays import Ints
 _LARGEST = ("#77AADD", "#EEDD88", "#44BB99", "#FFAABB", "#99DDFF", "#BBCC33")
 _OTHERS = ("#b4b8be", "#dfe1e5")
 _DIGIT = 3.6  # points
-STRIP_NOTE = "Groups: the gates cannot tell apart the\ncells of one bar, or of one colour"
+
+
+def strip_key() -> dict[str, Artist]:
+    return {"Group: cells that the\ngates cannot tell apart": Patch(color=_LARGEST[1], linewidth=0)}
 
 
 def draw_groups(axes: Axes, groups: Groups, cells: Ints, pitch: float) -> None:

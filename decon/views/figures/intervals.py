@@ -1,7 +1,9 @@
 """Means with their 95% intervals, for cells, lineages and tissues."""
 
+import textwrap
 from collections.abc import Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -11,17 +13,22 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from decon.views.figures.colours import INK, PALETTE
+from decon.views.figures.colours import INK, MUTED, PALETTE
+from decon.views.figures.groups import draw_groups, strip_key
 from decon.views.figures.patterns import Scene
 from decon.views.figures.style import literal, new_figure, styled
+from decon_core.analysis.descriptions import group_sets
 from decon_core.analysis.enrichment import Z95
 from decon_core.analysis.regions import Level
-from decon_core.arrays import Floats, Ints
+from decon_core.analysis.resolution import lineage_cells
+from decon_core.arrays import Bools, Floats, Ints
 from decon_core.lineage.layout import founders
 from decon_core.lineage.tree import Tree
 
 _BAND_COLOUR = "#b5d3e8"
-_MOST_NAMED_CELLS, _MOST_LINEAGES = 90, 48
+_HOLLOW: dict[str, Any] = {"markersize": 3.5, "markerfacecolor": "white", "markeredgewidth": 0.7}
+_UNRESOLVED = "Not resolved by the gates"
+_MOST_NAMED_CELLS, _MOST_LINEAGES, _LONGEST_NAME = 90, 48, 56
 
 
 def interval_ends(level: Level) -> Floats:
@@ -42,9 +49,9 @@ def _dots(axes: Axes, values: Floats, pitch: float, marker: str, colour: str) ->
     axes.plot(values, marker, color=colour, markersize=size, markeredgewidth=0)
 
 
-def band_key() -> dict[str, Artist]:
+def band_key(mean: str = "Mean") -> dict[str, Artist]:
     return {
-        "Mean": Line2D([], [], color=PALETTE[0], marker="o", markersize=2.5, linestyle=""),
+        mean: Line2D([], [], color=PALETTE[0], marker="o", markersize=2.5, linestyle=""),
         "95% interval": Patch(color=_BAND_COLOUR, linewidth=0),
     }
 
@@ -97,19 +104,20 @@ def cells_figure(scene: Scene) -> Figure:
     measured = [pattern for pattern in scene.patterns if pattern.is_measured]
     cells = scene.cells
     width = float(np.clip(1.2 + 0.12 * len(cells), 4.5, 10))
-    figure = new_figure(width, 1.0 + 1.8 * len(estimates))
+    figure = new_figure(width, 1.0 + 2.0 * len(estimates))
     pitch = 72 * (width - 0.8) / (len(cells) + 1)
     highs = np.concatenate([interval_ends(each.levels["cell"][cells]) for each in scene.patterns])
-    rows = figure.subplots(len(estimates), sharex=True, squeeze=False)[:, 0]
-    key = band_key()
-    for axes, estimate in zip(rows, estimates, strict=True):
+    rows = figure.subplots(2 * len(estimates), height_ratios=[12, 1] * len(estimates))
+    key = band_key() | strip_key()
+    for axes, strip, estimate in zip(rows[::2], rows[1::2], estimates, strict=True):
+        assert estimate.groups is not None
+        draw_groups(strip, estimate.groups, cells, pitch)
         draw_band(axes, estimate.levels["cell"][cells], pitch)
         for pattern in measured:
             _dots(axes, pattern.levels["cell"].mean[cells], pitch, "D", INK)
             key[pattern.label.capitalize()] = Line2D([], [], color=INK, marker="D", ms=2.5, ls="")
         axes.set_title(literal(f"{scene.title}: {estimate.label}"), fontweight="bold")
-        axes.set(xlim=(-1, len(cells)), ylabel=scene.quantity)
-        axes.tick_params(axis="x", which="both", length=0)
+        axes.set(xlim=(-1, len(cells)), xticks=[], ylabel=scene.quantity)
         expression_axis(axes, scene, highs)
     mark_cells(rows[-1], scene, "x", _MOST_NAMED_CELLS, 0.15)
     figure.legend(key.values(), key, loc="outside lower right", ncols=len(key))
@@ -129,33 +137,64 @@ def lineages_figure(scene: Scene) -> Figure:
         else tree.names[node]
         for node in nodes
     ]
-    return _groups_figure(scene, "lineage", scene.root + nodes, names)
+    sets = [lineage_cells(scene.anatomy, node) for node in scene.root + nodes]
+    return _averages_figure(scene, "lineage", scene.root + nodes, names, sets)
 
 
 def tissues_figure(scene: Scene) -> Figure:
     """Every tissue, the highest first."""
     first = next(pattern for pattern in scene.patterns if not pattern.is_measured)
     order = np.argsort(-first.levels["tissue"].mean, kind="stable")
-    return _groups_figure(scene, "tissue", order, [scene.anatomy.tissues[at] for at in order])
+    names = [scene.anatomy.tissues[at] for at in order]
+    sets = [scene.anatomy.tissue_of == at for at in order]
+    return _averages_figure(scene, "tissue", order, names, sets)
+
+
+def groups_figure(scene: Scene) -> Figure:
+    """The largest groups that reach into the cells in view."""
+    groups = next(pattern.groups for pattern in scene.patterns if pattern.groups)
+    in_view = [each for each in group_sets(groups) if each.cells[scene.cells].any()]
+    shown = sorted(in_view, key=lambda each: -each.cells.sum())[:_MOST_LINEAGES]
+    numbers = np.array([groups.of_cell[each.cells.argmax()] for each in shown])
+    names = [textwrap.shorten(each.name, _LONGEST_NAME, placeholder=" …)") for each in shown]
+    return _averages_figure(scene, "group", numbers, names, [each.cells for each in shown])
 
 
 @styled()
-def _groups_figure(scene: Scene, level: str, groups: Ints, names: Sequence[str]) -> Figure:
+def _averages_figure(
+    scene: Scene, level: str, groups: Ints, names: Sequence[str], sets: Sequence[Bools]
+) -> Figure:
+    """A set that the gates do not resolve has a hollow mark and a grey name."""
     count = len(scene.patterns)
-    figure = new_figure(5, 1.2 + len(groups) * (0.1 + 0.035 * count))
+    figure = new_figure(
+        max(5, 3.6 + 0.055 * max(map(len, names), default=0)),
+        1.3 + len(groups) * (0.1 + 0.035 * count),
+    )
     axes, colours = figure.subplots(), cycle(PALETTE)
     values = [pattern.levels[level][groups] for pattern in scene.patterns]
+    resolved = np.zeros(len(groups), dtype=bool)
+    key: dict[str, Artist] = {}
+    hollow: dict[str, Artist] = {}
     for index, (pattern, value) in enumerate(zip(scene.patterns, values, strict=True)):
         y = np.arange(len(groups)) + 0.7 * ((index + 0.5) / count - 0.5)
         colour, marker = (INK, "D") if pattern.is_measured else (next(colours), "o")
         axes.hlines(y, *value.interval(Z95), colors=colour, linewidths=1)
-        axes.plot(value.mean, y, marker, color=colour, markersize=3, label=literal(pattern.label))
+        (key[pattern.label],) = axes.plot(value.mean, y, marker, color=colour, markersize=3)
+        if pattern.groups:
+            placed = np.array(list(map(pattern.groups.places, sets)))
+            axes.plot(value.mean[~placed], y[~placed], marker, color=colour, **_HOLLOW)
+            resolved |= placed
+            if not placed.all():
+                hollow[_UNRESOLVED] = Line2D([], [], color=MUTED, marker="o", ls="", **_HOLLOW)
     for row in range(0, len(groups), 2):
         axes.axhspan(row - 0.5, row + 0.5, color="#f3f4f6", linewidth=0, zorder=0)
     axes.set_yticks(range(len(groups)), map(literal, names))
+    for label, is_resolved in zip(axes.get_yticklabels(), resolved, strict=True):
+        label.set(color=INK if is_resolved else MUTED, style="normal" if is_resolved else "italic")
     axes.tick_params(axis="y", length=0)
     axes.set(ylim=(len(groups) - 0.5, -0.5), xlabel=f"{scene.quantity}: mean and 95% interval")
     expression_axis(axes, scene, np.concatenate(list(map(interval_ends, values))), "x")
     axes.set_title(literal(f"{scene.title}: {level} averages"), fontweight="bold")
-    figure.legend(loc="outside lower center", ncols=min(count, 3))
+    key |= hollow
+    figure.legend(key.values(), map(literal, key), loc="outside lower center", ncols=2)
     return figure

@@ -1,6 +1,7 @@
 """The lineage tree in Sulston's style, coloured by expression."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -13,11 +14,13 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from decon.views.figures.colours import EXPRESSION_COLOURS, INK, MUTED
+from decon.views.figures.groups import draw_groups, strip_key
 from decon.views.figures.intervals import band_key, draw_band, expression_axis, interval_ends
 from decon.views.figures.patterns import Scene
 from decon.views.figures.style import literal, new_figure, styled
 from decon_core.analysis.enrichment import Z95
 from decon_core.analysis.regions import Level
+from decon_core.analysis.resolution import Groups
 from decon_core.arrays import Bools, Floats
 from decon_core.lineage.layout import TreeLayout, landmarks
 from decon_core.lineage.tree import Tree
@@ -25,20 +28,23 @@ from decon_core.lineage.tree import Tree
 COLOUR_MAP = LinearSegmentedColormap.from_list("expression", EXPRESSION_COLOURS)
 
 # In inches.
-_LEFT, _RIGHT, _HEADING, _TREE, _BAND, _GAP = 0.75, 1.4, 0.35, 2.7, 0.8, 0.08
+_LEFT, _RIGHT, _HEADING, _TREE, _BAND, _GAP = 0.9, 1.6, 0.35, 2.7, 0.8, 0.08
+_STRIP = 0.13
 _NARROWEST, _WIDEST, _LEAF = 2.8, 8.4, 0.15
 # In points.
 _LABEL, _THICKEST, _THINNEST = 6.0, 5.0, 0.45
+_RESOLVED = {"colors": "#3a3d42", "linewidths": 0.6}
+_UNRESOLVED = {"colors": "#9a9fa6", "linewidths": 0.45, "linestyles": (0, (2, 1.5))}
 _CHARACTER = 0.62  # the width of one, relative to the font's size
 
 
 @dataclass(frozen=True, eq=False)
 class _Panel:
-    """A tree, and below it a band of intervals if `level` has standard deviations."""
+    """A tree, and below it any `groups`, and a band of intervals if `level` has any."""
 
     title: str
     level: Level
-    is_measured: bool = False
+    groups: Groups | None
 
     @property
     def has_intervals(self) -> bool:
@@ -46,12 +52,13 @@ class _Panel:
 
     @property
     def height(self) -> float:
-        return _HEADING + _TREE + self.has_intervals * (_GAP + _BAND)
+        strip = bool(self.groups) * (_GAP / 2 + _STRIP)
+        return _HEADING + _TREE + strip + self.has_intervals * (_GAP + _BAND)
 
 
 @styled()
 def tree_figure(scene: Scene, level: str, by_time: bool, with_sd: bool) -> Figure:
-    """One tree for each pattern. The estimates share a colour scale."""
+    """One tree for each pattern. All share a colour scale."""
     tree, panels = scene.tree, _panels(scene, level, with_sd)
     layout = TreeLayout.of(tree, by_time)
     leaves = np.flatnonzero(tree.is_terminal)
@@ -68,13 +75,11 @@ def tree_figure(scene: Scene, level: str, by_time: bool, with_sd: bool) -> Figur
             (left / width, 1 - (down + tall) / height, wide / width, tall / height)
         )
 
-    estimated = [panel.level for panel in panels if not panel.is_measured]
-    means = np.concatenate([level.mean for level in estimated])
-    highs = np.concatenate([interval_ends(level[leaves]) for level in estimated])
+    ends = scene.limits(np.concatenate([panel.level.mean for panel in panels]))
+    scale = ScalarMappable((LogNorm if scene.log else Normalize)(*ends, clip=True), COLOUR_MAP)
+    highs = np.concatenate([interval_ends(panel.level[leaves]) for panel in panels])
     down = 0.0
     for panel in panels:
-        ends = scene.limits(panel.level.mean if panel.is_measured else means)
-        scale = ScalarMappable((LogNorm if scene.log else Normalize)(*ends, clip=True), COLOUR_MAP)
         bar = figure.colorbar(scale, axes(_LEFT + across + 0.3, down + _HEADING, 0.11, 1.35))
         bar.set_label(scene.quantity)
         bar.outline.set_linewidth(0.4)
@@ -82,14 +87,18 @@ def tree_figure(scene: Scene, level: str, by_time: bool, with_sd: bool) -> Figur
         _draw_key(figure, key, tree, panel)
         last = axes(_LEFT, down + _HEADING, across, _TREE)
         last.set_title(literal(panel.title), fontweight="bold", y=1.0)
-        _draw_branches(last, layout, panel.level, scale, pitch)
+        _draw_divisions(last, layout, panel.groups and scene.resolved_divisions(panel.groups))
+        _draw_branches(last, layout, panel, scale, pitch)
         label_nodes(last, tree, layout, pitch)
         frame_tree(last, tree, layout, by_time)
+        if panel.groups:
+            last = axes(_LEFT, down + _HEADING + _TREE + _GAP / 2, across, _STRIP)
+            draw_groups(last, panel.groups, scene.cell_of_node[leaves], pitch)
         if panel.has_intervals:
-            last = axes(_LEFT, down + _HEADING + _TREE + _GAP, across, _BAND)
+            last = axes(_LEFT, down + panel.height - _BAND, across, _BAND)
             draw_band(last, panel.level[leaves], pitch)
             expression_axis(last, scene, highs)
-            last.set(xlim=(-1, len(leaves)), xticks=[], ylabel="Terminal cells")
+            last.set(xlim=(-1, len(leaves)), xticks=[], ylabel=scene.quantity.replace(" ", "\n"))
         down += panel.height
     last.set_xticks(range(len(names)), map(literal, names), rotation=90, fontsize=_LABEL)
     last.tick_params(axis="x", length=0)
@@ -100,10 +109,10 @@ def _panels(scene: Scene, level: str, with_sd: bool) -> list[_Panel]:
     panels = []
     for pattern in scene.patterns:
         title = f"{scene.title}: {pattern.label}" + ", lineage averages" * (level == "lineage")
-        panels.append(panel := _Panel(title, scene.on_tree(pattern, level), pattern.is_measured))
+        panels.append(panel := _Panel(title, scene.on_tree(pattern, level), pattern.groups))
         if with_sd and panel.has_intervals:
             sd = panel.level.sd
-            panels.append(_Panel(f"{title}, standard deviation", Level(sd, sd * np.nan)))
+            panels.append(_Panel(f"{title}, standard deviation", Level(sd, sd * np.nan), None))
     return panels
 
 
@@ -115,17 +124,28 @@ def _is_doubtful(level: Level) -> Bools:
     return level.mean <= Z95 * level.sd
 
 
+def _draw_divisions(axes: Axes, layout: TreeLayout, resolved: Bools | None) -> None:
+    divides = layout.right > layout.left
+    lines = line_segments(layout.left, layout.bottom, layout.right, layout.bottom)
+    styles: list[tuple[Bools, dict[str, Any]]] = [(divides, _UNRESOLVED | {"linestyles": "-"})]
+    if resolved is not None:
+        styles = [(divides & ~resolved, _UNRESOLVED), (divides & resolved, _RESOLVED)]
+    for chosen, style in styles:
+        axes.add_collection(LineCollection(list(lines[chosen]), capstyle="butt", **style))
+
+
 def _draw_branches(
-    axes: Axes, layout: TreeLayout, level: Level, scale: ScalarMappable, pitch: float
+    axes: Axes, layout: TreeLayout, panel: _Panel, scale: ScalarMappable, pitch: float
 ) -> None:
-    known, divides = ~np.isnan(level.mean), layout.right > layout.left
+    level, known = panel.level, ~np.isnan(panel.level.mean)
     lives = line_segments(layout.x, layout.top, layout.x, layout.bottom)
-    divisions = line_segments(layout.left, layout.bottom, layout.right, layout.bottom)
-    thick = np.minimum(0.85 * pitch * np.sqrt(layout.leaves), np.clip(2.4 * pitch, 2, _THICKEST))
-    widths = np.where(_is_doubtful(level), np.maximum(thick / 3, _THINNEST), thick)
+    widths = np.full(len(lives), np.clip(0.85 * pitch, 0.75, 2))
+    if panel.has_intervals:
+        widest = np.clip(2.4 * pitch, 2, _THICKEST)
+        thick = np.minimum(0.85 * pitch * np.sqrt(layout.leaves), widest)
+        widths = np.where(_is_doubtful(level), np.maximum(thick / 3, _THINNEST), thick)
     colours = scale.to_rgba(np.fmax(level.mean, scale.get_clim()[0]))
     for segments, style in (
-        (divisions[divides], {"colors": "#9a9fa6", "linewidths": _THINNEST}),
         (lives[~known], {"colors": MUTED, "linewidths": _THINNEST, "linestyles": ":"}),
         (lives[known], {"colors": colours[known], "linewidths": widths[known]}),
     ):
@@ -170,12 +190,17 @@ def _draw_key(figure: Figure, at: tuple[float, float], tree: Tree, panel: _Panel
     if panel.has_intervals:
         entries["Interval excludes 0"] = Line2D([], [], color=INK, linewidth=2.4)
         entries["Interval includes 0"] = Line2D([], [], color=INK, linewidth=0.7)
+    if panel.groups:
+        entries["Gates tell sisters apart"] = Line2D([], [], color=INK, linewidth=0.6)
+        entries["Gates do not"] = Line2D([], [], color=MUTED, linewidth=0.6, dashes=(2, 1.5))
     if np.isnan(panel.level.mean).any():
         entries["Unknown"] = Line2D([], [], color=MUTED, linewidth=0.7, linestyle=":")
     if tree.dies.any():
         entries["Cell death"] = Line2D([], [], color=INK, marker="x", linestyle="", mew=0.7)
+    if panel.groups:
+        entries |= strip_key()
     if panel.has_intervals:
-        entries |= band_key()
+        entries |= band_key("Terminal cell's mean")
     if entries:
         style = {"handlelength": 1.1, "handletextpad": 0.5, "borderaxespad": 0, "fontsize": 6.5}
         figure.legend(entries.values(), entries, loc="upper left", bbox_to_anchor=at, **style)

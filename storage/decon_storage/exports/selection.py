@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 from pandas import DataFrame, Index
 
-from decon_core.arrays import Floats, Ints
+from decon_core.analysis.descriptions import describe
+from decon_core.arrays import Bools, Floats, Ints
 from decon_core.lineage.layout import founder_names
+from decon_storage.results.contrasts import group_levels, group_means
 from decon_storage.results.published import Result
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """Some genes (None for all) at some positions of one level: cells, lineages or tissues."""
+    """Some genes (None for all) at some positions of one level: cell, lineage, tissue or group."""
 
     result: Result
     level: str
@@ -31,11 +33,11 @@ class Selection:
 
     @cached_property
     def annotation(self) -> DataFrame:
-        """A row for each chosen cell, lineage or tissue."""
-        anatomy, outline = self.result.anatomy, self.result.outline
-        tree, lineages = anatomy.tree, len(anatomy.lineages)
+        """A row for each chosen position."""
+        anatomy, outline, groups = self.result.anatomy, self.result.outline, self.result.groups
+        tree, sets = anatomy.tree, members(self.result, self.level)
         columns: dict[str, Any] = {}
-        if tree is not None and self.level != "tissue":
+        if tree is not None and self.level in ("cell", "lineage"):
             names = np.array([*tree.names, ""], dtype=object)
             of_nodes = {
                 "parent": names[tree.parent],
@@ -55,9 +57,12 @@ class Selection:
             columns["seen"] = outline.seen
             if outline.filled is not None:
                 columns["filled"] = outline.filled
+            columns |= {"group": groups.of_cell, "group_size": groups.sizes[groups.of_cell]}
         else:
-            sizes = np.split(anatomy.group_sizes.astype(int), [lineages])
-            columns["cells"] = sizes[self.level == "tissue"]
+            columns["cells"] = sets.sum(axis=1)
+        if self.level == "group":
+            columns["description"] = [describe(anatomy, cells) for cells in sets]
+        columns["resolved"] = list(map(groups.places, sets))
         labels = Index(self.result.labels(self.level), name=self.level)
         return DataFrame(columns, labels).take(self.positions)
 
@@ -77,6 +82,22 @@ class Selection:
         """Rows of `gene_table`, with their `mean` or `variance` at each position."""
         start = 0
         for genes in self.result.blocks(self.genes):
-            values = self.result.read(genes, f"{self.level}_{moment}")[:, self.positions]
-            yield slice(start, start + len(values)), values
-            start += len(values)
+            yield slice(start, start + len(genes)), self._read(genes, moment)[:, self.positions]
+            start += len(genes)
+
+    def _read(self, genes: Ints, moment: str) -> Floats:
+        if self.level != "group":
+            return self.result.read(genes, f"{self.level}_{moment}")
+        if moment == "mean":
+            return group_means(self.result, genes)
+        return group_levels(self.result, genes).sd ** 2
+
+
+def members(result: Result, level: str) -> Bools:
+    """Positions × cells."""
+    anatomy, positions = result.anatomy, np.arange(len(result.labels(level)))[:, None]
+    cells = np.arange(len(anatomy))
+    if level == "lineage":
+        return (anatomy.lineage_start[:, None] <= cells) & (cells < anatomy.lineage_stop[:, None])
+    of_cell = {"cell": cells, "tissue": anatomy.tissue_of, "group": result.groups.of_cell}
+    return positions == of_cell[level]

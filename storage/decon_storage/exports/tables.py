@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-from pandas import DataFrame
+from pandas import DataFrame, Series
 
 from decon_core.errors import InputError
 from decon_storage.exports.outputs import OutputFile
@@ -70,6 +70,7 @@ def long_parts(selection: "Selection") -> Iterator[pa.Table]:
     """A row for each gene and position."""
     width = len(selection.positions)
     places = selection.annotation.reset_index().filter([selection.level, "terminal_name"])
+    marks = selection.annotation.filter(["group", "description", "resolved"])
     for (rows, mean), (_, variance) in zip(
         *map(selection.blocks, ("mean", "variance")), strict=True
     ):
@@ -78,7 +79,8 @@ def long_parts(selection: "Selection") -> Iterator[pa.Table]:
         columns = {name: _repeated(genes[name], gene) for name in ("gene", "gene_name")}
         columns |= {name: _repeated(places[name], place) for name in places}
         columns |= {"mean": _numbers(mean.ravel()), "variance": _numbers(variance.ravel())}
-        table = pa.table(columns | {"status": _repeated(genes["status"], gene)})
+        columns["status"] = _repeated(genes["status"], gene)
+        table = pa.table(columns | {name: _repeated(marks[name], place) for name in marks})
         for start in range(0, len(table), _ROWS_AT_ONCE):
             yield table.slice(start, _ROWS_AT_ONCE)
 
@@ -94,9 +96,9 @@ def wide_parts(selection: "Selection") -> Iterator[pa.Table]:
         yield pa.table(columns, names=[*labels, *selection.annotation.index])
 
 
-def _repeated(labels: Iterable[str], indices: np.ndarray) -> pa.Array:
-    distinct = pa.array(list(labels), pa.string()).dictionary_encode()
-    return distinct.take(indices)
+def _repeated(labels: Series, indices: np.ndarray) -> pa.Array:
+    values = pa.array(labels.tolist())
+    return (values.dictionary_encode() if pa.types.is_string(values.type) else values).take(indices)
 
 
 def _numbers(values: np.ndarray) -> pa.Array:

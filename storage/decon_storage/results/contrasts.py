@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from decon_core.analysis.enrichment import Comparison
-from decon_core.analysis.regions import Region, averages
-from decon_core.arrays import Bools, Ints
+from decon_core.analysis.regions import Level, Region, averages, averaging
+from decon_core.arrays import Bools, Floats, Ints
 from decon_storage.results.published import Result
 
 Pairs = Sequence[tuple[Bools, Bools]]
@@ -30,3 +30,15 @@ def compared_in_blocks(
         here, there = both[:, : len(pairs)], both[:, len(pairs) :]
         yield slice(start, start + len(block)), Comparison(here, there, -np.ones_like(here.mean))
         start += len(block)
+
+
+def group_levels(result: Result, genes: Ints) -> Level:
+    """Genes × groups: the average over the cells of each."""
+    groups = result.groups
+    return result.averages(list(groups.of_cell == np.arange(len(groups.sizes))[:, None]), genes)
+
+
+def group_means(result: Result, genes: Ints) -> Floats:
+    groups = result.groups
+    weights = averaging(result.anatomy, np.ones(len(result.anatomy), dtype=bool))
+    return groups.totals(result.read(genes, "cell_mean") * weights) / groups.totals(weights)

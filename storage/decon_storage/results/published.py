@@ -119,6 +119,8 @@ class Result:
         return self.status == Status.ALL_ZERO
 
     def labels(self, level: str) -> tuple[str, ...]:
+        if level == "group":
+            return tuple(map(str, range(len(self.groups.sizes))))
         anatomy = self.anatomy
         names = {"cell": anatomy.cells, "lineage": anatomy.lineages, "tissue": anatomy.tissues}
         if not names[level]:

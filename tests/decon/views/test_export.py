@@ -46,6 +46,22 @@ def test_long_tables_hold_the_chosen_part_exactly(worm, tmp_path, name):
     np.testing.assert_array_equal(table["variance"], stored.cell_variance.values.ravel())
 
 
+def test_groups_are_marked_and_summarised(worm, tmp_path):
+    def exported(**options):
+        return pd.read_csv(decon.export(worm.out, out=tmp_path / "a.csv", gene="WB1", **options))
+
+    stored = worm.dataset().sel(gene="WB1")
+    assert exported().group.tolist() == stored.group.values.tolist()
+    tissues = exported(level="tissue").set_index("tissue").resolved
+    assert tissues["intestine"] and not tissues["neuron"]
+    groups = exported(level="group")
+    np.testing.assert_allclose(groups["mean"], stored.cell_mean.groupby("group").mean())
+    (row,) = exported(level="group", cell="Capa").itertuples()
+    assert row.description == "lineage C"
+    assert row.variance == pytest.approx(stored.lineage_variance.sel(lineage="C").item(), 1e-4)
+    decon.export(worm.out, out=tmp_path / "a.h5ad", level="group")
+
+
 def test_a_workbook_keeps_names_as_text_and_gaps_blank(patchy, tmp_path):
     path = decon.export(patchy.out, out=tmp_path / "a.xlsx", level="lineage", lineage="E")
     book = openpyxl.load_workbook(path)

@@ -8,7 +8,7 @@ from decon.cli import main
 from decon.views.figures.style import rendered
 from decon.views.figures.tree import COLOUR_MAP
 
-KINDS = ["tree", "cells", "lineages", "tissues", "resolution"]
+KINDS = ["tree", "cells", "lineages", "tissues", "groups", "resolution"]
 
 
 def titles(figure):
@@ -43,6 +43,41 @@ def test_panels_for_a_measured_pattern_methods_and_sd(worm, tmp_path):
     np.testing.assert_array_equal(figure.axes[0].lines[-1].get_ydata(), worm.truth.loc["WB1"])
     with pytest.raises(decon.InputError, match="no gene 'skin-2'"):
         decon.plot(worm.out, "WB2", measured=worm.truth.drop("WB2"))
+
+
+def trees(figure):
+    return [axes for axes in figure.axes if axes.get_ylabel() == "Time (min)"]
+
+
+def test_panels_share_a_scale_and_only_intervals_set_thickness(worm):
+    options = {"method": ["ep", "pinv"], "measured": 2 * worm.truth.loc["WB1"], "lineage": "EMS"}
+    figure = decon.plot(worm.out, "WB1", **options)
+    measured, ep, pinv = (axes.collections[-1] for axes in trees(figure))
+    np.testing.assert_allclose(ep.get_colors()[-1], COLOUR_MAP(0.5), atol=0.03)
+    np.testing.assert_allclose(measured.get_colors()[-1], COLOUR_MAP(1.0))
+    assert len(set(pinv.get_linewidths())) == 1 < len(set(ep.get_linewidths()))
+    assert "Expression" in [axes.get_ylabel() for axes in figure.axes if len(axes.lines) == 1]
+
+
+def test_what_the_gates_cannot_resolve_is_marked(worm):
+    figure = decon.plot(worm.out, "gut-1", lineage="EMS")
+    unresolved, resolved = trees(figure)[0].collections[:2]
+    assert len(resolved.get_segments()) == 1 and len(unresolved.get_segments()) == 112
+    strip = next(axes for axes in figure.axes if "Groups" in str(axes.get_yticklabels()))
+    group = worm.dataset().group
+    assert [text.get_text() for text in strip.texts] == [
+        str(group.sel(cell=cell).item()) for cell in ("MS", "Ea")
+    ]
+    (axes,) = decon.plot(worm.out, "gut-1", kind="tissues").axes
+    styles = {label.get_text(): label.get_style() for label in axes.get_yticklabels()}
+    assert styles["intestine"] == "normal" and styles["neuron"] == "italic"
+
+
+def test_a_tree_of_group_averages(worm):
+    figure = decon.plot(worm.out, "gut-1", level="group", measured=worm.truth.loc["WB1"])
+    measured, estimated = (axes.collections[-1].get_colors() for axes in trees(figure))
+    np.testing.assert_allclose(estimated, measured, atol=0.05)
+    assert titles(figure)[1] == "gut-1: ep, group averages"
 
 
 def test_lineage_intervals_are_the_stored_ones(worm):
