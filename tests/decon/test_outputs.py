@@ -145,6 +145,21 @@ def test_our_own_file_is_spared_when_it_is_an_input(here, refused):
     refused("simulate --atlas sim/atlas.tsv --genes 5 --out sim", "is one of the inputs")
 
 
+def test_a_reporters_name_may_stand_in_every_path(here):
+    Path("elt-2::GFP").mkdir()
+    for name in ("fractions.csv", "sort.csv"):
+        shutil.copy(name, "elt-2::GFP")
+    config = Path("elt-2::GFP/decon.toml")
+    config.write_text(
+        'fractions = "frac*.csv"\nsort_matrix = "sort.csv"\nunits = "totals"\nmethod = "pinv"\n'
+        'out = "results"'
+    )
+    decon.run(config=config)
+    decon.export("elt-2::GFP/results", out="elt-2::GFP/a::b.csv", wide=True)
+    assert len(pd.read_csv(here / "elt-2::GFP/a::b.csv")) == 6
+    assert decon.open_result("elt-2::GFP/results").cell_mean.notnull().all()
+
+
 def test_two_outputs_need_two_names(here, refused):
     refused("sort-matrix --atlas atlas.csv --out x.csv --atlas-out ./x.csv", "two outputs")
 

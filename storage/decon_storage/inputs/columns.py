@@ -12,13 +12,14 @@ _SYMBOL = re.compile(
 )
 _IDENTIFIER = re.compile(
     r"(genes?|features?|(wb|ncbi)gene|genestable|transcript|tx|probe(set)?|hgnc|mgi|locus)(ids?)?"
-    r"|(entrez|ensembl)(gene)?(ids?)?(version)?|ids?|idref|refseq|accession|name|assay|target"
+    r"|(entrez|ensembl)(gene)?(ids?)?(version)?|ids?|idref|refseq|accession"
 )
+_MAY_NAME_GENES = ("name", "assay", "target")  # or may be what a sample is called
 _CELL = re.compile(r"cells?|cell(id|name)|barcodes?|mixtures?")
 _STATISTIC = re.compile(
     r"chr(om(osome)?)?(name)?|seqnames?|(gene|tx)?(start|end|stop)(position)?|strand|width"
     r"|(gene|exon(ic)?|transcript|eff(ective)?)?(gene)?length(bp|kb)?|(percent(age)?)?gccontent"
-    r"|basemean[a-z]?|basevar|(log2?)?(foldchange|fc)|lfcse|stat|(adj)?p(val(ue)?|adj)|qvalue|fdr"
+    r"|basemean[a-z]?|basevar|foldchange|log2?(foldchange|fc)|lfcse|stat|(adj)?p(val(ue)?|adj)|qvalue|fdr"
     r"|logcpm|aveexpr|dispersion|taxid|(row)?(mean|sum|total)s?|average|grandtotal|totalcounts"
     r"|n(count|feature)rna|percentmt"
 )
@@ -38,6 +39,10 @@ def is_symbol(heading: str) -> bool:
 
 
 def names_genes(heading: str) -> bool:
+    return _is_identifier(heading) or heading_key(heading) in _MAY_NAME_GENES
+
+
+def _is_identifier(heading: str) -> bool:
     return is_symbol(heading) or bool(_IDENTIFIER.fullmatch(heading_key(heading)))
 
 
@@ -52,7 +57,7 @@ def is_statistic(heading: str) -> bool:
 def describing_columns(table: Table) -> set[int]:
     """The columns after the first that have a known heading, or hold text and are near an end."""
     columns = range(1, len(table.header))
-    known = {c for c in columns if is_statistic(table.header[c]) or names_genes(table.header[c])}
+    known = {c for c in columns if is_statistic(table.header[c]) or _is_identifier(table.header[c])}
     if "logFC" in table.header:
         after = columns[table.header.index("logFC") :][:5]
         known |= {column for column in after if table.header[column] in _BESIDE_FOLD_CHANGE}

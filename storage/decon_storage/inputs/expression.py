@@ -15,7 +15,7 @@ from decon_storage.inputs.matrices import Matrix
 from decon_storage.inputs.names import positions, repeated
 from decon_storage.inputs.options import InputOptions
 from decon_storage.inputs.plans import SortPlan
-from decon_storage.inputs.sample_names import names_within
+from decon_storage.inputs.sample_names import is_in_folder, names_within
 from decon_storage.inputs.scales import check_scale
 from decon_storage.inputs.sheets import Sheet
 from decon_storage.inputs.sort_matrices import TRANSPOSED
@@ -89,7 +89,9 @@ def _match(offer: Offer, sheet: Sheet, source: Source) -> dict[str, int]:
         if name := next((name for name in names if wanted.get(name) == name), None):
             claims[name].append((False, position))
         elif name := next(filter(None, map(loose.get, names)), None):
-            claims[name].append((True, position))
+            is_other_path = is_in_folder(name) and any(map(is_in_folder, names))
+            if not is_other_path or positions([name], names)[0] >= 0:
+                claims[name].append((True, position))
     for name, claimants in claims.items():
         claimants.sort()
         if len(claimants) > 1 and claimants[0][0] == claimants[1][0]:

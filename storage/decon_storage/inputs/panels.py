@@ -18,6 +18,8 @@ from decon_storage.inputs.formats.base import DataFile, Offer
 from decon_storage.inputs.genes import date_notes, read_transcript_genes, summed_by_gene
 from decon_storage.inputs.matrices import Matrix
 from decon_storage.inputs.names import heading_key, repeated
+from decon_storage.inputs.numbers import FAILED_FORMULA
+from decon_storage.inputs.sample_names import names_of_file
 from decon_storage.inputs.scales import LOGARITHMS, check_scale, stored, unlogged
 from decon_storage.inputs.sources import Source
 
@@ -126,9 +128,11 @@ def measurements(file: DataFile, offer: Offer) -> tuple[Matrix, list[str]]:
     """Every column that does not describe the genes, and a note on those that do."""
     chosen = [at for at in range(len(offer.samples)) if at not in offer.annotations]
     matrix = loaded(file, offer, chosen)
-    if "" in matrix.columns:
-        column = chosen[matrix.columns.index("")] + 2
-        raise file.source.error(f"column {column} has no name. Name it.")
+    for at, name in zip(chosen, matrix.columns, strict=True):
+        if not name or FAILED_FORMULA.fullmatch(name):
+            raise file.source.error(
+                f"column {at + 2} has no name{name and f', but {name}'}. Name it."
+            )
     if offer.units and repeated(matrix.columns):  # BAM files of one name, in several folders
         matrix = replace(matrix, columns=tuple(max(offer.samples[at], key=len) for at in chosen))
     if not offer.annotations:
@@ -138,11 +142,14 @@ def measurements(file: DataFile, offer: Offer) -> tuple[Matrix, list[str]]:
 
 
 def _named_apart(parts: list[Part]) -> list[Part]:
-    """Files of one sample each, under one heading or name, are named by their paths."""
+    """Files of one sample each that share a heading go by their names, or else their paths."""
     names = [name for part in parts for name in part.matrix.columns]
     if len(names) > len(parts) or not repeated(names):
         return parts
-    return [replace(p, matrix=replace(p.matrix, columns=(p.matrix.source.label,))) for p in parts]
+    paths = [part.matrix.source.label for part in parts]
+    names = [(*names_of_file(path), path)[0] for path in paths]
+    pairs = zip(parts, paths if repeated(names) else names, strict=True)
+    return [replace(part, matrix=replace(part.matrix, columns=(name,))) for part, name in pairs]
 
 
 def checked(panel: Panel, units: str, flag: str) -> Panel:

@@ -31,3 +31,7 @@ def names_of_file(path: str) -> tuple[str, ...]:
 def names_within(name: str) -> tuple[str, ...]:
     """What else a sample may be called, if its name is a Unix or Windows path."""
     return names_of_file(name) if _PATH.search(name) else ()
+
+
+def is_in_folder(name: str) -> bool:
+    return "/" in name or "\\" in name

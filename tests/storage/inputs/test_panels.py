@@ -169,6 +169,25 @@ def test_a_sheet_may_name_samples_by_windows_paths(tmp_path, read):
         assert read(given, sort_matrix=sort, units="counts").problems[""].samples == tuple(paths)
 
 
+def test_a_path_does_not_match_its_namesake_in_another_folder(read):
+    sort = pd.DataFrame(1.0, [r"new\sa.bam"], ["c1", "c2"])
+    with pytest.raises(InputError, match="not found"):
+        read(COUNTS.rename(columns=r"old\{}.bam".format), sort_matrix=sort, units="counts")
+
+
+def test_files_under_one_heading_go_by_their_names(tmp_path):
+    paths = [str(save(COUNTS[name].rename("x"), tmp_path / f"{name}.tsv")) for name in COUNTS]
+    assert mixture_inputs(paths).mixtures.panel.samples == tuple(COUNTS)
+
+
+def test_raw_stands_in_for_a_centred_x():
+    data = anndata.AnnData(LOGGED.T)
+    data.raw = data.copy()
+    data.X = data.X - data.X.mean(axis=0)
+    panel = mixture_inputs(COUNTS, data, single_cell_units="log1p").cells.panel
+    np.testing.assert_allclose(frame(panel), COUNTS / COUNTS.sum() * 1e4)
+
+
 def named(genes, **columns):
     return COUNTS.set_axis(genes).assign(**columns)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from pandas import DataFrame
 
+from decon_core.arrays import Floats
 from decon_storage import limits
 from decon_storage.files import missing_extra
 from decon_storage.inputs.columns import names_genes
@@ -38,22 +39,33 @@ def read(file: DataFile) -> Offer | None:
 
 
 def _place(source: Source, units: str, stored: Callable[[str], Any]) -> str:
-    """The layer named as the units, or else X, unless counts are wanted and are elsewhere."""
+    """The layer named as the units, or else X, unless what is wanted can only be elsewhere."""
     if stored(f"layers/{units}") is not None:
         return f"layers/{units}"
     if units == "counts":
         for place in ("X", *_PLACES_OF_COUNTS):
             if (values := stored(place)) is not None and _are_counts(values):
                 return place
+    if units != "log2" and stored(_RAW) is not None and _are_centred(stored("X")):
+        return _RAW
     if stored("X") is None:
         raise source.error(f"it has neither X nor a layer {units!r}. Put the values in X.")
     return "X"
 
 
 def _are_counts(values: Any) -> bool:
-    """Judged by the first of a dense matrix's rows, or of a sparse one's stored values."""
-    first = np.asarray(values[: max(_SAMPLED_VALUES // int(np.prod(values.shape[1:]) or 1), 1)])
-    return first.dtype.kind in "biuf" and not ((first < 0) | (first % 1 > 0)).any()
+    first = _first(values)
+    return not ((first < 0) | (first % 1 > 0)).any()
+
+
+def _are_centred(values: Any) -> bool:
+    return values is None or bool((_first(values) < 0).any())
+
+
+def _first(values: Any) -> Floats:
+    """The first of a dense matrix's rows, or of a sparse one's stored values."""
+    rows = max(_SAMPLED_VALUES // int(np.prod(values.shape[1:]) or 1), 1)
+    return np.asarray(values[:rows], float)
 
 
 def _from_file(source: Source, units: str) -> tuple[Any, DataFrame, DataFrame]:
