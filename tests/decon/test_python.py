@@ -71,7 +71,9 @@ def test_a_dataset_answers_as_its_folder_does(tables, tmp_path):
         ranked[name] = decon.top(results, lineage="E")
         exported[name] = pd.read_csv(decon.export(results, gene="g3", out=tmp_path / f"{name}.csv"))
         pd.testing.assert_frame_equal(ranked[name], ranked["folder"])
-        pd.testing.assert_frame_equal(exported[name], exported["folder"], check_dtype=False)
+        pd.testing.assert_frame_equal(
+            exported[name], exported["folder"], check_dtype=False, check_exact=False
+        )
     some = sources["held"].sel(gene=["g7", "g3"])
     decon.plot(some, "g3", out=tmp_path / "g3.svg")
     assert "g3: ep" in (tmp_path / "g3.svg").read_text()

@@ -101,7 +101,10 @@ def _respelt(given: list[str], names: list[str]) -> list[str]:
 
 
 def _newick_nodes(source: Source, text: str) -> list[Node]:
-    """Branch lengths and comments are passed over; unnamed ancestors are numbered."""
+    """Branch lengths and comments are passed over; unnamed ancestors are numbered.
+
+    The `newick` package would refuse names with spaces, such as CD4 T, and deep trees.
+    """
     names, parents = [""], [-1]
     current, previous = 0, ""
     for match in _NEWICK_TOKEN.finditer(text):

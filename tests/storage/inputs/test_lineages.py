@@ -27,6 +27,11 @@ def test_tables_and_newick_give_one_tree(write, text):
     assert parents(read_lineage(write("t", text))) == {"x": "r", "a": "x", "b": "x", "c": "r"}
 
 
+def test_newick_may_have_spaces_in_names_and_many_generations(write):
+    assert parents(read_lineage(write("t", "(CD4 T,B)blood;"))) == {"CD4 T": "blood", "B": "blood"}
+    assert read_lineage(write("deep", "(" * 900 + "a" + ",)" * 900)).depth.max() == 900
+
+
 def test_unnamed_ancestors_and_support_values_get_names(write):
     for text in ("((a,b),(c,d));", "((a,b)100,(c,d)100);"):
         found = parents(read_lineage(write("t.nwk", text)))

@@ -101,7 +101,7 @@ def test_counts_with_purity_recover_the_truth(read, sorted_embryo, method):
     simulate, truth, _ = sorted_embryo
     found = solved(read(**simulate(), noise=0.1).problems[""], method, range(62))["cell_mean"]
     print(method, "mean correlation", accuracy := correlation(truth[:62], found).mean())
-    assert accuracy > 0.6
+    assert accuracy > 0.65
     assert np.median(found.mean(axis=1) / truth[:62].mean(axis=1)) == pytest.approx(1, abs=0.1)
 
 

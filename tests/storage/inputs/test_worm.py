@@ -161,3 +161,25 @@ def test_reporters_are_listed_and_drawn(tmp_path):
     assert "pha-4 reporter" in (tmp_path / "pha-4.svg").read_text()
     with pytest.raises(decon.InputError, match="Did you mean 'pha-4'"):
         decon.reporters("pha4")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("noise", [0, 0.2])
+@pytest.mark.parametrize("kind", ["imaged", "founders"])
+def test_calls_lose_little_against_intensities(worm_table, kind, noise):
+    truth, rng = worm_table("patterns.tsv.gz"), np.random.default_rng(0)
+    if kind == "founders":
+        truth = worm_table("founder_cpm.tsv.gz") @ worm_table("founder_weights.tsv.gz").T
+        truth = truth[truth.mean(axis=1) > 20].sample(300, random_state=0)
+    sort = worm_table("sort_matrix_30.tsv")
+    totals = truth @ sort.T * rng.lognormal(0, noise, (len(truth), len(sort)))
+    full, built_in = (
+        decon.deconvolve(totals, sort, units="totals", noise=noise, atlas=atlas)
+        .cell_mean.squeeze()
+        .to_pandas()
+        .corrwith(truth, axis=1)
+        .mean()
+        for atlas in (worm_table("atlas.tsv.gz"), None)
+    )
+    print(f"{kind}, noise {noise}: r {full:.3f} with intensities, {built_in:.3f} with calls")
+    assert built_in > full - 0.03
