@@ -14,6 +14,7 @@ from decon_flows.options import ServiceOptions
 from decon_flows.service.config import load_options
 from decon_flows.service.truncation import last_run, lost_genes, unended_tables
 from decon_storage.files import Stamp, expand, stamps
+from decon_storage.inputs.datafiles import file_within
 from decon_storage.inputs.expression import MissingSamples
 from decon_storage.inputs.options import PATH_OPTIONS
 from decon_storage.store.folder import Store
@@ -50,7 +51,7 @@ def tick(config: str, monitor: Monitor, published: Callable[[Run], None]) -> str
 def _stamps(options: ServiceOptions) -> dict[str, Stamp]:
     named = (getattr(options, name) for name in PATH_OPTIONS)
     patterns = [p for value in named if value for p in ([value] if type(value) is str else value)]
-    return stamps(expand(patterns))
+    return stamps(map(file_within, expand(patterns)))
 
 
 def _complete_input(options: ServiceOptions) -> Request | str:

@@ -25,10 +25,11 @@ def data_sources(given: Given | Sequence[str], name: str, hashes: dict[str, str]
     if is_table(given):
         return [Source(given, name, hashes)]
     patterns = [given] if isinstance(given, str) else list(given)
-    return [Source(_within(location), name, hashes) for location in expand(patterns)]
+    return [Source(file_within(location), name, hashes) for location in expand(patterns)]
 
 
-def _within(location: str) -> str:
+def file_within(location: str) -> str:
+    """The file to read in a tool's folder. Any other location stands for itself."""
     if not (
         location.endswith("/") if is_url(location) else os.path.isdir(os.path.expanduser(location))
     ):

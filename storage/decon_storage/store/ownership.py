@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from contextlib import suppress
 
 from decon_storage.files import exists, reading
@@ -30,7 +31,7 @@ def foreign_keys(store: Store) -> list[str]:
 def _holds_work(store: Store) -> bool:
     """Whether a folder has anything under a name that only our hashes make."""
     names = (name for folder in ("estimates", "problems") for name in store.names(folder))
-    return any(len(name.rpartition("-")[2]) == 20 for name in names)
+    return any(re.search(r"\b[0-9a-f]{20}\b", name) for name in names)
 
 
 def _is_our_marker(store: Store, used: bool) -> bool:
