@@ -3,6 +3,7 @@
 import time
 import tracemalloc
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,7 @@ LINDSAY = {"proportions": "qp", "signatures": "least-squares"}
 
 
 def table(name: str) -> pd.DataFrame:
-    return pd.read_csv(DATA / name, index_col=0)
+    return pd.read_csv(DATA / name, sep="\t" if ".tsv" in name else ",", index_col=0)
 
 
 def error(result, truth: pd.DataFrame) -> float:
@@ -95,18 +96,82 @@ def guo() -> Iterator[Row]:
     yield Row("Guo as Ct against counts: coverage of 95% intervals", np.mean(covered), "")
 
 
+def _scored(
+    name: str, result, truth: pd.DataFrame, most: float, least: float, merged: dict | None = None
+) -> Iterator[Row]:
+    """`merged` adds types up, after which the proportions are shares of those that are scored."""
+    ends = result.proportion_intervals.pivot(columns="type")
+    tables = [ends[part].loc[truth.index] for part in ("proportion", "lower", "upper")]
+    if merged:
+        tables = [pd.DataFrame({k: t[v].sum(axis=1) for k, v in merged.items()}) for t in tables]
+    found, lower, upper = (t[truth.columns].div(tables[0].sum(axis=1), axis=0) for t in tables)
+    mean_error = (found - truth).abs().mean(axis=None)
+    covered = ((lower <= truth) & (truth <= upper)).mean(axis=None)
+    width = (upper - lower).mean(axis=None) / mean_error
+    yield Row(f"{name}: mean error", mean_error, "", at_most=most)
+    yield Row(
+        f"{name}: a type's mean correlation", found.corrwith(truth).mean(), "", at_least=least
+    )
+    yield Row(f"{name}: coverage of 95% intervals", covered, "", at_least=0.85)
+    yield Row(f"{name}: their mean width", width, "× the error", at_most=6)
+
+
+def _shares(counts: pd.DataFrame) -> pd.DataFrame:
+    return counts.div(counts.sum(axis=1), axis=0)
+
+
+def _with_newmans_cells(study: str):
+    cells = DATA / "mixtures/newman2019"
+    return decon.mixtures(
+        DATA / "mixtures" / study / "bulk.tsv.gz",
+        cells / "sc_counts.tsv.gz",
+        labels=cells / "sc_labels.tsv.gz",
+        units="tpm",
+        single_cell_units="counts",
+    )
+
+
+def newman() -> Iterator[Row]:
+    truth = _shares(table("mixtures/newman2019/proportions.tsv.gz"))
+    result = _with_newmans_cells("newman2019")
+    yield from _scored("Newman", result, truth, 0.04, 0.888)
+    unknown = result.fit["unknown_rna"].mean()
+    yield Row("Newman: unknown RNA; haemoglobin is 0.45", unknown, "", at_least=0.3, at_most=0.6)
+
+
+def monaco() -> Iterator[Row]:
+    flow = table("mixtures/monaco2019/proportions.tsv.gz")
+    merged = {"T.Cells": ["CD4T", "CD8T"], "B.Cells": ["B"], "NK": ["NK"]}
+    merged |= {"Monocytes": ["Monocytes"]}
+    result = _with_newmans_cells("monaco2019")
+    yield from _scored("Monaco", result, _shares(flow[list(merged)]), 0.085, 0.837, merged)
+    folder = DATA / "mixtures/monaco2019"
+    ready = decon.mixtures(
+        folder / "bulk.tsv.gz", reference=folder / "sorted_signature.tsv.gz", units="tpm"
+    )
+    truth = _shares(flow[ready.proportions.columns])
+    yield from _scored("Monaco, its own 17 signatures", ready, truth, 0.017, 0.7)
+
+
+def blood_speed() -> Iterator[Row]:
+    for study in ("newman2019", "monaco2019"):
+        took = cpu_seconds(partial(_with_newmans_cells, study), 2)
+        yield Row(f"{study}, from its files", took, "s", at_most=3)
+
+
 def cellbench() -> Iterator[Row]:
     folder = DATA / "mixtures/cellbench"
-    cells = table("mixtures/cellbench/cellmix3.metadata.csv.gz")[["H1975", "H2228", "HCC827"]]
-    truth = cells.div(cells.sum(axis=1), axis=0)
+    truth = _shares(
+        table("mixtures/cellbench/cellmix3.metadata.csv.gz")[["H1975", "H2228", "HCC827"]]
+    )
     inputs = folder / "cellmix3.count.csv.gz", folder / "sc_celseq2.count.csv.gz"
     options = {
         "labels": folder / "sc_celseq2.metadata.csv.gz",
         "label_column": "cell_line_demuxlet",
+        "expression": False,
     }
     result = decon.mixtures(*inputs, units="counts", **options)
-    yield Row("CellBench: mean error", error(result, truth), "", at_most=0.115)
-    yield Row("CellBench: coverage of 95% intervals", coverage(result, truth), "")
+    yield from _scored("CellBench", result, truth, 0.109, 0.874)
     lindsay = decon.mixtures(*inputs, units="counts", **options, **LINDSAY)
     yield Row("CellBench: mean error of the plain QP", error(lindsay, truth), "")
 
@@ -121,15 +186,19 @@ def shen_orr() -> Iterator[Row]:
         result = decon.mixtures(*inputs, labels=labels, units="log2", **options)
         logs = np.log2(result.signatures.clip(lower=1))
         centred = [each.sub(each.mean(axis=1), axis=0) for each in (logs, pure)]
+        held = (result.signatures - 2**pure) ** 2 <= 1.96**2 * result.signature_variances
         figures = [
-            Row("mean error", error(result, truth), "", at_most=0.044),
-            Row("coverage of 95% intervals", coverage(result, truth), ""),
-            Row("worst tissue's correlation", logs.corrwith(pure).min(), "", at_least=0.95),
-            Row("the same, genes centred", centred[0].corrwith(centred[1]).min(), "", at_least=0.9),
+            *_scored(name, result, truth, 0.038, 0.976),
+            Row(f"{name}: worst tissue's signature", logs.corrwith(pure).min(), "", at_least=0.95),
+            Row(
+                f"{name}: the same, genes centred",
+                centred[0].corrwith(centred[1]).min(),
+                "",
+                at_least=0.9,
+            ),
+            Row(f"{name}: coverage of the signatures", held.mean(axis=None), "", at_least=0.85),
         ]
-        for row in figures:
-            targets = (None, None) if options else (row.at_least, row.at_most)
-            yield Row(f"{name}: {row.what}", row.value, "", *targets)
+        yield from (Row(row.what, row.value, row.unit) if options else row for row in figures)
 
 
 def signatures() -> Iterator[Row]:
@@ -172,7 +241,9 @@ def cell_types() -> Iterator[Row]:
 
 
 def run() -> Iterator[Row]:
-    on_real_data = (qpcr, guo, cellbench, shen_orr) if DATA.is_dir() else ()
+    on_real_data = (
+        (qpcr, guo, newman, monaco, cellbench, shen_orr, blood_speed) if DATA.is_dir() else ()
+    )
     with threadpool_limits(1):
         for part in (*on_real_data, signatures, cell_types):
             yield from part()

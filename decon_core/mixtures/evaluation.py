@@ -7,13 +7,15 @@ import numpy as np
 
 from decon_core.arrays import Floats, Ints
 from decon_core.errors import InputError
+from decon_core.mixtures.fitting import simplex_least_squares
+from decon_core.mixtures.markers import choose_markers
 from decon_core.mixtures.model import Measured, Model
-from decon_core.mixtures.proportions import estimate_proportions, simplex_least_squares
+from decon_core.mixtures.proportions import estimate_proportions
 from decon_core.mixtures.reference import Cells, Reference, dense, spaced
 from decon_core.mixtures.signatures import Multiplicative, least_squares
 
 MIXTURE_COUNTS = (10, 20, 50, 100, 200, 300)
-ESTIMATORS = ("default", "slides")
+ESTIMATORS = ("default", "lindsay")
 _CELLS_IN_MIXTURE = 50
 _MOST_LEFT_OUT = 100
 _MOST_CELLS = 500  # of one type, to draw mixtures from
@@ -90,7 +92,7 @@ def evaluate(
             mixed.append(np.sort(rows[:_MOST_CELLS]))
         reference = Reference.average(cells, halved)
         genes = np.flatnonzero(reference.mean.sum(axis=1) > 0)
-        genes = genes[Model.of(reference.of_genes(genes)).markers()]
+        genes = genes[choose_markers(Model.of(reference.of_genes(genes)))]
         reference = reference.of_genes(genes)
         pools = [dense(cells[rows][:, genes]).astype(float) for rows in mixed]
         pools = [
@@ -103,7 +105,7 @@ def evaluate(
             mixtures, proportions = simulate_mixtures(pools, count, rng)
             data = Measured.of(mixtures, "linear")
             for estimator in ESTIMATORS:
-                plain = estimator == "slides"
+                plain = estimator == "lindsay"
                 found = estimate_proportions(reference, data, plain=plain)
                 lower, upper = found.interval
                 covered = float(np.mean((lower <= proportions) & (proportions <= upper)))
@@ -116,8 +118,8 @@ def evaluate(
 def _leave_one_out(reference: Reference, data: Measured, left_out: Ints, plain: bool) -> Floats:
     """Each gene's signature, from proportions that were estimated without it."""
     model = Model.of(reference)
-    amounts = model.fit(data)
-    prior = Multiplicative.learn(amounts, data.grain, data.values.T)
+    amounts = model.fit(data)[0]
+    prior = Multiplicative.learn(amounts, data.read_size, data.values.T)
     signatures = np.empty((len(left_out), len(reference.sizes)))
     for signature, gene in zip(signatures, left_out, strict=True):
         others = np.delete(np.arange(len(reference.mean)), gene)
@@ -127,7 +129,7 @@ def _leave_one_out(reference: Reference, data: Measured, left_out: Ints, plain: 
                 simplex_least_squares(reference.mean[others], rest.values), values
             )
         else:
-            design = model.of_genes(others).fit(rest, amounts)
+            design = model.of_genes(others).fit(rest, amounts)[0]
             solved = replace(prior, design=design).solve(values)
         signature[:] = solved["signature_mean"][0]
     return signatures

@@ -1,21 +1,30 @@
-"""How a mixture's genes scatter around the sum of its cell types, and the fit that follows."""
+"""How a mixture's genes scatter around the sum of its cell types, and the fit that follows.
 
-from dataclasses import dataclass
+With signatures S (genes × types) and amounts `a ≥ 0`, a gene has the mean `μ = S a`. Its variance
+is the sum of counting noise, `(0.3 μ)²`, background, and the variation between cells and donors,
+times the gene's dispersion. The fit is by quasi-likelihood: iteratively reweighted non-negative
+least squares, in which a residual of z > 6 standard deviations has its weight cut by `(6 / z)²`.
+"""
+
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from decon_core.arrays import Floats, Ints
+from decon_core.arrays import Bools, Floats, Ints
 from decon_core.mixtures.nonnegative import nonnegative
 from decon_core.mixtures.reference import Reference
 from decon_core.numerics.linalg import RowProducts
 
-MARKERS_PER_TYPE = 100
 GENE_ERROR = 0.3  # coefficient of variation of one gene in one mixture
-_BACKGROUND = 0.02  # share of a gene's highest level that may show where it is off
+BACKGROUND = 0.02  # share of a gene's highest level that may show where it is off
+_OUTLIER_Z = 6.0  # a lower limit would trim the bursts of genes in mixtures of a few cells
 _CELLS = 20  # in a mixture, as far as weighing the genes is concerned
 _PRIOR_CELLS = 3  # worth of the typical gene's variation in each gene's own
-_ITERATIONS = 100
+_PRIOR_MIXTURES = 10  # worth of the typical gene's dispersion in each gene's own
+_LEAST_DISPERSION = 1e-2
+_RIDGE = 1e-9  # shares an amount evenly between identical types
+_ITERATIONS = 200
 _TOLERANCE = 1e-5
 
 
@@ -24,7 +33,7 @@ class Measured:
     """Linear `values` (mixtures × genes, NaN for gaps) and the worth of one read in each."""
 
     values: Floats
-    grain: Floats
+    read_size: Floats
 
     @classmethod
     def of(cls, values: Floats, units: str) -> "Measured":
@@ -43,10 +52,10 @@ class Measured:
         return len(self.values)
 
     def of_mixtures(self, mixtures: Ints | slice) -> "Measured":
-        return Measured(self.values[mixtures], self.grain[mixtures])
+        return Measured(self.values[mixtures], self.read_size[mixtures])
 
     def of_genes(self, genes: Ints) -> "Measured":
-        return Measured(self.values[:, genes], self.grain)
+        return Measured(self.values[:, genes], self.read_size)
 
     @cached_property
     def present(self) -> Floats:
@@ -63,6 +72,7 @@ class Model:
 
     reference: Reference
     cell_variance: Floats
+    dispersion: Floats
 
     @classmethod
     def of(cls, reference: Reference) -> "Model":
@@ -70,46 +80,66 @@ class Model:
         seen = (mean > 0) & (sizes > 1)
         typical = np.median(reference.variance[seen] / mean[seen] ** 2) if seen.any() else 0
         pooled = (sizes - 1) * reference.variance + _PRIOR_CELLS * typical * mean**2
-        return cls(reference, pooled / (sizes - 1 + _PRIOR_CELLS))
+        return cls(reference, pooled / (sizes - 1 + _PRIOR_CELLS), np.ones(len(mean)))
 
     @property
     def signatures(self) -> Floats:
         return self.reference.mean
 
+    @cached_property
+    def mean_variance(self) -> Floats:
+        """Of each signature, as an estimate of that type in another donor."""
+        return self.cell_variance / self.reference.sizes + self.reference.donor_variance
+
     def of_genes(self, genes: Ints) -> "Model":
-        return Model(self.reference.of_genes(genes), self.cell_variance[genes])
+        parts = self.reference.of_genes(genes), self.cell_variance[genes], self.dispersion[genes]
+        return Model(*parts)
 
     def scaled(self, factors: Floats) -> "Model":
         """With each gene multiplied by its factor."""
         factors = factors[:, None]
-        return Model(self.reference.scaled(factors), self.cell_variance * factors**2)
+        variance = self.cell_variance * factors**2
+        return replace(self, reference=self.reference.scaled(factors), cell_variance=variance)
 
-    def markers(self) -> Ints:
-        """The genes that most surely belong to one type alone; every gene of a small panel."""
-        genes, types = self.signatures.shape
-        if genes <= MARKERS_PER_TYPE * types or types == 1:
-            return np.arange(genes)
-        margin = 2 * np.sqrt(self.cell_variance / self.reference.sizes)
-        upper = self.signatures + margin
-        second, first = np.sort(upper, axis=1)[:, -2:, None].transpose(1, 0, 2)
-        rivals = np.where(upper == first, second, first)
-        specificity = (self.signatures - margin) / (rivals + _BACKGROUND * self.signatures)
-        return np.unique(np.argsort(-specificity, axis=0, kind="stable")[:MARKERS_PER_TYPE])
+    def with_dispersion(self, amounts: Floats, data: Measured) -> "Model":
+        """Weighing each gene by how closely it follows the fit in these mixtures."""
+        squares = self.weights(amounts, data) * (data.filled - self.expected(amounts)) ** 2
+        sums, counts = squares.sum(axis=0) * self.dispersion, data.present.sum(axis=0)
+        typical = max(np.median(sums[counts > 0] / counts[counts > 0]), _LEAST_DISPERSION)
+        shrunk = (sums + _PRIOR_MIXTURES * typical) / (counts + _PRIOR_MIXTURES)
+        return replace(self, dispersion=shrunk / typical)
 
     def expected(self, amounts: Floats) -> Floats:
         return amounts @ self.signatures.T
 
-    def variance(self, amounts: Floats, grain: Floats, factors: Floats | float = 1.0) -> Floats:
-        """Of each measurement: reads, gene error, background, and the few cells on either side."""
+    def variance(self, amounts: Floats, read_size: Floats, factors: Floats | float = 1.0) -> Floats:
         expected, total = self.expected(amounts), amounts.sum(axis=1, keepdims=True)
-        cells = amounts * (amounts / self.reference.sizes + total / _CELLS)
-        variance = cells @ self.cell_variance.T + (GENE_ERROR * expected) ** 2
-        variance += total**2 * self._background
-        return factors * (factors * variance + expected * grain[:, None])
+        variance = amounts**2 @ self.mean_variance.T + (GENE_ERROR * expected) ** 2
+        variance += (amounts * total / _CELLS) @ self.cell_variance.T + total**2 * self._background
+        return self.dispersion * factors * (factors * variance + expected * read_size[:, None])
+
+    def precisions(self, amounts: Floats, data: Measured, factors: Floats | float = 1.0) -> Floats:
+        variance = self.variance(amounts, data.read_size, factors)
+        return np.divide(data.present, variance, out=np.zeros_like(variance), where=variance > 0)
+
+    def trust(self, amounts: Floats, data: Measured, factors: Floats | float = 1.0) -> Floats:
+        """The share of its weight that each measurement keeps: 1, unless it is an outlier."""
+        return self._trust(self.precisions(amounts, data, factors), amounts, data, factors)
 
     def weights(self, amounts: Floats, data: Measured, factors: Floats | float = 1.0) -> Floats:
-        variance = self.variance(amounts, data.grain, factors)
-        return np.divide(data.present, variance, out=np.zeros_like(variance), where=variance > 0)
+        precisions = self.precisions(amounts, data, factors)
+        return precisions * self._trust(precisions, amounts, data, factors)
+
+    def outliers(self, amounts: Floats, data: Measured) -> Bools:
+        """The measurements that are twice past the limit, for a gene of ordinary dispersion."""
+        squares = (data.values - self.expected(amounts)) ** 2 * self.dispersion
+        return squares > (2 * _OUTLIER_Z) ** 2 * self.variance(amounts, data.read_size)
+
+    def _trust(
+        self, precisions: Floats, amounts: Floats, data: Measured, factors: Floats | float
+    ) -> Floats:
+        squares = precisions * (data.filled - self.expected(amounts) * factors) ** 2
+        return 1 / np.maximum(squares / _OUTLIER_Z**2, 1)
 
     def start(self, data: Measured) -> Floats:
         """Equal amounts that give each mixture its total."""
@@ -119,23 +149,28 @@ class Model:
         return np.tile(level[:, None], self.signatures.shape[1])
 
     def improve(self, amounts: Floats, data: Measured, factors: Floats | float = 1.0) -> Floats:
-        """One damped step of reweighted least squares."""
+        """The next amounts of reweighted least squares, before damping."""
         weights = self.weights(amounts, data, factors) * factors
-        targets = (weights * data.filled) @ self.signatures
-        return 0.3 * amounts + 0.7 * nonnegative(self.products.gram(weights * factors), targets)
+        grams = self.products.gram(weights * factors)
+        grams *= 1 + _RIDGE * np.eye(amounts.shape[1])
+        return nonnegative(grams, (weights * data.filled) @ self.signatures)
 
-    def fit(self, data: Measured, start: Floats | None = None) -> Floats:
-        """The amount of each type in each mixture, by quasi-likelihood."""
+    def fit(self, data: Measured, start: Floats | None = None) -> tuple[Floats, Bools]:
+        """The amount of each type in each mixture, and whether it converged."""
         amounts = self.start(data) if start is None else start.copy()
-        active = np.arange(len(data))
+        active, last = np.arange(len(data)), np.zeros_like(amounts)
+        pace = np.full((len(data), 1), 0.7)
         for _ in range(_ITERATIONS):
-            before = amounts[active]
-            amounts[active] = after = self.improve(before, data.of_mixtures(active))
-            active = active[np.abs(after - before).max(axis=1) > _TOLERANCE * after.sum(axis=1)]
+            step = self.improve(amounts[active], data.of_mixtures(active)) - amounts[active]
+            overshot = np.einsum("mk,mk->m", step, last[active])[:, None] < 0
+            pace[active] = np.minimum(pace[active] * np.where(overshot, 0.5, 1.2), 0.7)
+            amounts[active] += pace[active] * step
+            last[active] = step
+            active = active[np.abs(step).max(axis=1) > _TOLERANCE * amounts[active].sum(axis=1)]
             if not len(active):
                 break
         amounts[amounts < _TOLERANCE * amounts.sum(axis=1, keepdims=True)] = 0
-        return amounts
+        return amounts, ~np.isin(np.arange(len(data)), active)
 
     @cached_property
     def products(self) -> RowProducts:
@@ -143,4 +178,4 @@ class Model:
 
     @cached_property
     def _background(self) -> Floats:
-        return (_BACKGROUND * self.signatures.max(axis=1)) ** 2
+        return (BACKGROUND * self.signatures.max(axis=1)) ** 2

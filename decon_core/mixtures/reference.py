@@ -45,35 +45,48 @@ class Reference:
     """The reduced signature matrix `mean` (genes × types), per cell.
 
     `variance` is that between a type's cells. `deviations` (genes × types × groups) is a thin
-    square root of their covariance, which tells how genes rise and fall together.
+    square root of their covariance, which tells how genes rise and fall together. `donors` is the
+    same for the type's average in each donor, and has no columns where donors are not known.
     """
 
     mean: Floats
     variance: Floats
     deviations: Floats
     sizes: Ints
+    donors: Floats
 
     @classmethod
-    def average(cls, cells: Cells, labels: Ints) -> "Reference":
+    def average(cls, cells: Cells, labels: Ints, donors: Ints | None = None) -> "Reference":
         """Average the cells of each label from 0 up. Cells labelled −1 are left out."""
         sizes = np.bincount(labels[labels >= 0])
         mean, variance = np.zeros((2, cells.shape[1], len(sizes)))
         deviations = np.zeros((*mean.shape, _GROUPS))
         for label, size in enumerate(sizes):
             groups = min(size, _GROUPS)
-            sums, counts, squares = _moments(cells, np.flatnonzero(labels == label), groups)
+            rows = np.flatnonzero(labels == label)
+            sums, counts, squares = _moments(cells, rows, np.arange(size) % groups, groups)
             count = counts.sum(axis=0)
             with np.errstate(invalid="ignore"):  # NaN where no cell of the type has a value
                 level = mean[:, label] = sums.sum(axis=0) / count
             variance[:, label] = np.maximum(squares - count * level**2, 0) / np.maximum(
                 count - 1, 1
             )
-            spread = (sums - counts * level) / np.sqrt(np.maximum(counts, 1) * max(groups - 1, 1))
-            deviations[:, label, :groups] = spread.T
-        return cls(mean, variance, deviations, sizes)
+            apart = (sums - counts * level) / np.sqrt(np.maximum(counts, 1) * max(groups - 1, 1))
+            deviations[:, label, :groups] = apart.T
+        between = np.zeros((*mean.shape, 0))
+        if donors is not None:
+            between = _donor_deviations(cells, labels, donors, mean)
+        return cls(mean, variance, deviations, sizes, between)
+
+    @property
+    def donor_variance(self) -> Floats:
+        """Between donors, beyond what their few cells explain."""
+        donors = (self.donors != 0).any(axis=0).sum(axis=1)
+        return np.maximum((self.donors**2).sum(axis=2) - donors * self.variance / self.sizes, 0)
 
     def of_genes(self, genes: Ints) -> "Reference":
-        return Reference(self.mean[genes], self.variance[genes], self.deviations[genes], self.sizes)
+        parts = self.mean[genes], self.variance[genes], self.deviations[genes]
+        return Reference(*parts, self.sizes, self.donors[genes])
 
     def scaled(self, factors: Floats) -> "Reference":
         """Multiplied by factors that broadcast to genes × types."""
@@ -82,14 +95,35 @@ class Reference:
             mean=self.mean * factors,
             variance=self.variance * factors**2,
             deviations=self.deviations * factors[..., None],
+            donors=self.donors * factors[..., None],
         )
 
 
-def _moments(cells: Cells, rows: Ints, groups: int) -> tuple[Floats, Floats, Floats]:
+def _donor_deviations(cells: Cells, labels: Ints, donors: Ints, mean: Floats) -> Floats:
+    """For the donors with most cells, weighted by their cells and freed of their depth."""
+    known = (labels >= 0) & (donors >= 0)
+    largest = np.argsort(-np.bincount(donors[known]), kind="stable")[:_GROUPS]
+    types = mean.shape[1]
+    deviations, sizes = np.zeros((*mean.shape, len(largest))), np.zeros((types, len(largest)))
+    for place, donor in enumerate(largest):
+        rows = np.flatnonzero(known & (donors == donor))
+        if len(rows):
+            sums, counts, _ = _moments(cells, rows, labels[rows], types)
+            expected = counts * np.nan_to_num(mean.T)
+            sums *= expected.sum() / sums.sum()
+            deviations[:, :, place] = ((sums - expected) / np.maximum(counts, 1)).T
+            sizes[:, place] = np.bincount(labels[rows], minlength=types)
+    count = np.count_nonzero(sizes, axis=1, keepdims=True)
+    shares = sizes / np.maximum(sizes.sum(axis=1, keepdims=True), 1)
+    return deviations * np.sqrt(shares * count * (count > 1) / np.maximum(count - 1, 1))
+
+
+def _moments(
+    cells: Cells, rows: Ints, group_of: Ints, groups: int
+) -> tuple[Floats, Floats, Floats]:
     """Sums and numbers of values (groups × genes), and each gene's sum of squares."""
     sums, counts = np.zeros((2, groups, cells.shape[1]))
     squares = np.zeros(cells.shape[1])
-    group_of = np.arange(len(rows)) % groups
     for place, block in blocks(cells, rows):
         member = (group_of[place] == np.arange(groups)[:, None]).astype(float)
         counts += member.sum(axis=1, keepdims=True)

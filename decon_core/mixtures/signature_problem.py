@@ -2,20 +2,26 @@
 
 import numpy as np
 
-from decon_core.arrays import Arrays, Bools, Floats
+from decon_core.arrays import Arrays, Bools, Floats, Ints
 from decon_core.methods.base import Status
-from decon_core.mixtures.model import Measured
+from decon_core.mixtures.expression import in_each_mixture, usual_levels
+from decon_core.mixtures.model import Measured, Model
 from decon_core.mixtures.proportions import Proportions
+from decon_core.mixtures.reference import Reference, batches
+from decon_core.mixtures.separability import membership
 from decon_core.mixtures.signatures import Multiplicative, least_squares
+
+_IN_CACHE = 2**17  # numbers
 
 
 def prepare(
     data: Measured, found: Proportions, solved: Bools, *, sequenced: bool
 ) -> tuple[Arrays, Floats]:
-    """What all genes share, and the values as genes × mixtures.
+    """What all genes share, and the values as genes × usable mixtures.
 
-    A mixture's row of the design is its proportions times its size, relative to a typical
-    mixture: for sequencing, one of a million reads.
+    A mixture's `amounts` are its proportions times its size, relative to a typical mixture: for
+    sequencing, one of a million reads. `design` has their sums over the sets of types that are
+    `solved`, and `members` (types × those sets) says which set each type is in.
     """
     data = data.of_mixtures(np.flatnonzero(found.usable))
     values, scale = np.ascontiguousarray(data.values.T), found.scale[found.usable]
@@ -23,30 +29,70 @@ def prepare(
         scale = scale * np.median(np.nansum(values, axis=0) / scale) / 1e6
     else:
         scale = scale / np.median(scale)
-    design = found.mean[found.usable][:, solved] * scale[:, None]
-    return {"design": design, "grain": data.grain, "solved": solved}, values
+    members, amounts = membership(found.sets)[:, solved], found.mean[found.usable] * scale[:, None]
+    shared = {
+        "amounts": amounts,
+        "design": amounts @ members,
+        "members": members,
+        "design_errors": found.errors.of_signatures(members),
+        "read_size": data.read_size,
+        "usable": found.usable,
+    }
+    return shared, values
+
+
+def reference_levels(reference: Reference, places: Ints) -> Arrays:
+    """The reference for each of the mixtures' genes. `places` are their rows in it, or −1."""
+    known = np.where(places >= 0, 1, np.nan)[:, None]
+    model = Model.of(reference.of_genes(places))
+    return {"reference": known * model.signatures, "reference_variance": model.mean_variance}
 
 
 def learn(method: str, shared: Arrays, values: Floats) -> Arrays:
-    if method != "multiplicative" or not shared["solved"].any():
+    if method != "multiplicative" or not shared["members"].any():
         return shared
-    fit = Multiplicative.learn(shared["design"], shared["grain"], values)
+    fit = Multiplicative.learn(shared["design"], shared["read_size"], values)
     return shared | {"prior": np.array([fit.error, fit.contrast])}
 
 
-def solve(learnt: Arrays, values: Floats) -> Arrays:
-    """The result variables for some genes, with NaN for the types that cannot be solved."""
-    solved = learnt["solved"]
+def solve(learnt: Arrays, genes: Arrays) -> Arrays:
+    """The result variables for some genes, with NaN for the types that cannot be solved.
+
+    `genes` has their `values` and, if each mixture's expression is wanted, `reference_levels`.
+    """
+    values, members = genes["values"], learnt["members"]
+    mean, variance, borrowed = np.full((3, len(values), len(members)), np.nan)
+    status = np.full(len(values), Status.FAILED, "int8")
+    if (solved := members.any(axis=1)).any():
+        columns = members.argmax(axis=1)[solved]
+        if "prior" in learnt:
+            fit = Multiplicative(learnt["design"], learnt["read_size"], *learnt["prior"])
+            found, errors = fit.solve(values), learnt["design_errors"]
+        else:  # Lindsay et al. take the proportions as exact
+            found, errors = least_squares(learnt["design"], values), learnt["design_errors"][:0]
+        status, levels = found["status"], found["signature_mean"]
+        mean[:, solved] = levels[:, columns]
+        variance[:, solved] = found["signature_variance"][:, columns]
+        borrowed[:, solved] = ((levels @ errors.mT) ** 2).sum(axis=0)[:, columns]
+    result = {"signature_mean": mean, "signature_variance": variance + borrowed, "status": status}
+    if "reference" in genes:
+        reference = genes["reference"], genes["reference_variance"]
+        level, doubt = usual_levels((mean, variance), reference, learnt["amounts"], values)
+        result |= _expression(learnt, level, doubt + np.nan_to_num(borrowed), values)
+    return result
+
+
+def _expression(learnt: Arrays, level: Floats, variance: Floats, values: Floats) -> Arrays:
+    amounts, usable = learnt["amounts"], np.flatnonzero(learnt["usable"])
+    shape = (len(values), len(learnt["usable"]), amounts.shape[1])
     result = {
-        "signature_mean": np.full((len(values), len(solved)), np.nan),
-        "signature_variance": np.full((len(values), len(solved)), np.nan),
+        name: np.full(shape, np.nan, np.float32)
+        for name in ("expression_mean", "expression_variance")
     }
-    if not solved.any():
-        return result | {"status": np.full(len(values), Status.FAILED, "int8")}
-    if "prior" in learnt:
-        found = Multiplicative(learnt["design"], learnt["grain"], *learnt["prior"]).solve(values)
-    else:
-        found = least_squares(learnt["design"], values)
-    for name, array in result.items():
-        array[:, solved] = found[name]
-    return result | {"status": found["status"]}
+    for rows in batches(np.arange(len(values)), amounts.size, _IN_CACHE):
+        part = in_each_mixture(
+            level[rows], variance[rows], amounts, learnt["read_size"], values[rows]
+        )
+        for name, array in result.items():
+            array[np.ix_(rows, usable)] = part[name]
+    return result

@@ -12,7 +12,7 @@ from decon_core.mixtures.nonnegative import nonnegative
 from decon_core.mixtures.reference import batches, spaced
 from decon_core.numerics.linalg import RowProducts, apply, invert
 
-VERSION = 1  # raise it when answers change, so that stored ones are not reused
+VERSION = 2  # raise it when answers change, so that stored ones are not reused
 VARIABLES = {
     "signature_mean": Variable(("type",), "expression in one cell type, on the linear scale", 1),
     "signature_variance": Variable(("type",), "variance of signature_mean", 2),
@@ -20,7 +20,7 @@ VARIABLES = {
 }
 
 _LEARNING_GENES = 1000
-_PRIOR_DEGREES = 4  # of the Student law of a gene's log levels around their centre
+_PRIOR_DEGREES = 4  # of the Student distribution of a gene's log levels around their centre
 _ERROR_DEGREES = 4  # worth of the typical gene's error in each gene's own
 _LEAST_ERROR = 1e-8  # squared coefficient of variation
 _FLOOR = 1e-4  # share of a gene's level below which error stops shrinking with the value
@@ -58,7 +58,7 @@ def least_squares(design: Floats, values: Floats) -> Arrays:
 
 @dataclass(frozen=True, eq=False)
 class Multiplicative:
-    """A fit of log levels in which a measurement's variance is `grain · μ + error · μ²`.
+    """A fit of log levels in which a measurement's variance is `read_size · μ + error · μ²`.
 
     A gene's log levels have a Student prior around their own centre, so a level that the mixtures
     barely show stays near the gene's others instead of falling to 0. `error` is the typical gene's
@@ -66,13 +66,13 @@ class Multiplicative:
     """
 
     design: Floats
-    grain: Floats
+    read_size: Floats
     error: float = 0.04
     contrast: float = 1.0
 
     @classmethod
-    def learn(cls, design: Floats, grain: Floats, values: Floats) -> "Multiplicative":
-        fit, types = cls(design, grain), design.shape[1]
+    def learn(cls, design: Floats, read_size: Floats, values: Floats) -> "Multiplicative":
+        fit, types = cls(design, read_size), design.shape[1]
         rich = np.flatnonzero((values > 0).sum(axis=1) > max(types, len(design) // 4))
         if len(rich) < 10 or types == 1:
             return fit
@@ -81,18 +81,18 @@ class Multiplicative:
         for _ in range(3):
             logs, covariance, errors, _ = fit._posterior(sample)
             contrast = np.nanmedian(_scatter(logs, covariance)) / (types - 1)
-            # The median of a chi-square law is near the exponential of its mean logarithm.
+            # The median of a chi-square distribution is near the exponential of its mean logarithm.
             contrast /= np.exp(digamma((types - 1) / 2)) / ((types - 1) / 2)
             error = float(np.nanmedian(errors)) if spare else fit.error
-            fit = cls(design, grain, max(error, _LEAST_ERROR), max(float(contrast), 0.01))
+            fit = cls(design, read_size, max(error, _LEAST_ERROR), max(float(contrast), 0.01))
         return fit
 
     def solve(self, values: Floats) -> Arrays:
         types = self.design.shape[1]
         mean, variance = np.zeros((2, len(values), types))
         status = np.full(len(values), Status.ALL_ZERO)
-        if self.grain.all():  # a level worth one read could have hidden
-            variance[:] = ((1 / self.grain) @ self.design) ** -2.0
+        if self.read_size.all():  # with no reads, the level may still be that of about one
+            variance[:] = ((1 / self.read_size) @ self.design) ** -2.0
         seen = np.flatnonzero((values > 0).any(axis=1))
         for rows in batches(seen, len(self.design) + types**2, _IN_CACHE):
             logs, covariance, _, settled = self._posterior(values[rows])
@@ -121,8 +121,10 @@ class Multiplicative:
             levels = np.exp(logs[active])
             expected = np.maximum(levels @ design.T, 1e-100)
             residual = values[active] - expected
-            spread = self.grain + error[active, None] * (expected + _FLOOR * level[active, None])
-            weights = present[active] / (spread * expected)
+            per_unit = self.read_size + error[active, None] * (
+                expected + _FLOOR * level[active, None]
+            )
+            weights = present[active] / (per_unit * expected)
             stiffness = (_PRIOR_DEGREES + types - 1) / (
                 _PRIOR_DEGREES * self.contrast + _scatter(logs[active], covariance[active])
             )
@@ -137,7 +139,7 @@ class Multiplicative:
             covariance[active], last[active] = inverse, step
 
             # A scoring step for the gene's own error, then shrinkage towards the typical one.
-            share = present[active] * expected / spread
+            share = present[active] * expected / per_unit
             fitted = np.maximum(spare[active], 1) / present[active].sum(axis=1)
             surplus = residual**2 * weights / fitted[:, None] - 1
             information = np.einsum("gm,gm->g", share, share)

@@ -17,6 +17,7 @@ class Solvability:
     """`gain` is the error of a type's level as a multiple of one measurement's.
 
     `solved` marks the types to solve for: none, or all but those too rare to matter to the rest.
+    Types that cannot be told apart count as one.
     """
 
     gain: Floats
@@ -29,15 +30,15 @@ class Solvability:
 
         Least squares would read such differences as real, and return confident nonsense.
         """
-        gain = _gain(proportions, scatter)
+        gain = error_gain(proportions, scatter)
         solved = (gain <= MOST_GAIN) | (proportions.max(axis=0) > _RARE)
         too_few = len(proportions) < len(solved)
-        if too_few or (gain[solved] > MOST_GAIN).any():
+        if too_few or len(solved) == 1 or (gain[solved] > MOST_GAIN).any():
             solved[:] = False
         return cls(gain, solved, too_few)
 
 
-def _gain(proportions: Floats, scatter: Floats) -> Floats:
+def error_gain(proportions: Floats, scatter: Floats) -> Floats:
     spreads, directions = np.linalg.eigh(proportions.T @ proportions)
     noise = np.einsum("kd,kl,ld->d", directions, scatter.sum(axis=0), directions)
     real = np.where(spreads > _MARGIN * noise, spreads - noise, 0)

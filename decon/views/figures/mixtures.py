@@ -15,10 +15,10 @@ from decon_core.mixtures.evaluation import ESTIMATORS
 if TYPE_CHECKING:
     from decon_flows.mixtures.result import MixtureResult
 
-_NAMES = {"default": "Default", "slides": "Plain QP and least squares"}
+_NAMES = {"default": "Default", "lindsay": "Plain QP and least squares"}
 _LINES: dict[str, Any] = {
     "default": {"color": "black"},
-    "slides": {"color": MUTED, "linestyle": "--"},
+    "lindsay": {"color": MUTED, "linestyle": "--"},
 }
 _MARKERS = "o^sDv"
 

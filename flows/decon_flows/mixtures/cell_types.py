@@ -8,9 +8,15 @@ import pandas as pd
 from decon_core.arrays import Floats, Ints
 from decon_core.errors import InputError, listed
 from decon_core.mixtures.cell_types import EMPTY, OUTLIER, UNLABELLED, find_types
-from decon_core.mixtures.cells import DISTINCT, LINDSAY_CORRELATION
+from decon_core.mixtures.cells import DISTINCT, LINDSAY_CORRELATION, totals
 from decon_core.mixtures.reference import Reference
-from decon_core.mixtures.rna_content import housekeeping_content, with_content
+from decon_core.mixtures.rna_content import (
+    ASSUMED_ERROR,
+    at_one_depth,
+    housekeeping_content,
+    totals_are_depths,
+    with_content,
+)
 from decon_flows.mixtures.options import MixtureOptions
 from decon_storage.inputs.mixtures.options import SEQUENCED
 from decon_storage.inputs.mixtures.reading import Expression, Inputs
@@ -22,13 +28,17 @@ _FEW_CELLS = 3
 
 @dataclass(frozen=True, eq=False)
 class Typed:
-    """`table` has each cell's `type`, or else why it was `dropped`."""
+    """`table` has each cell's `type`, or else why it was `dropped`.
+
+    `content_error` is the relative error of each type's RNA content.
+    """
 
     names: tuple[str, ...]
     labels: Ints
     reference: Reference
     table: pd.DataFrame
     min_correlation: float
+    content_error: float
     warnings: list[str]
 
 
@@ -57,7 +67,15 @@ def type_cells(inputs: Inputs, options: MixtureOptions) -> Typed:
         raise cells.source.error(
             f"no cell of the type {names[sizes.argmin()]!r} has any expression. Remove its labels."
         )
-    reference = Reference.average(cells.values, labels)
+    values, counted, warnings = cells.values, options.cell_units == "counts", []
+    if counted and totals_are_depths(depths := totals(values), len(cells.genes)):
+        values, counted = at_one_depth(values, depths), False
+        if options.rna_content.strip().lower() == "measured":
+            warnings.append(
+                f"The totals of {cells.source.label} show sequencing depth, not RNA per cell, so "
+                "the proportions are shares of RNA. For shares of cells, give --rna-content."
+            )
+    reference = Reference.average(values, labels, given.donors if given else None)
     reference = _with_content(reference, names, labels, inputs.cells, options)
 
     rows = [(names[k], "") if k >= 0 else ("", _REASONS[k]) for k in labels]
@@ -65,7 +83,6 @@ def type_cells(inputs: Inputs, options: MixtureOptions) -> Typed:
     index = pd.Index([*cells.samples, *inputs.cells.failed], name="cell")
     table = pd.DataFrame(rows, index, ["type", "dropped"])
 
-    warnings = []
     if (outliers := (labels == OUTLIER).sum()) > 0.2 * (outliers + sizes.sum()):
         warnings.append(
             f"{outliers} cells correlate with no other by {found.min_correlation:.2f}, leaving "
@@ -81,12 +98,13 @@ def type_cells(inputs: Inputs, options: MixtureOptions) -> Typed:
             f"The {len(names)} clusters are not all distinct, and may be parts of one type or of "
             "a continuum. Check cell_types.csv, or give --types or --labels."
         )
-    if (few := sizes < _FEW_CELLS).any():
+    if sizes.max() > 1 and (few := sizes < _FEW_CELLS).any():
         warnings.append(
             f"There are fewer than {_FEW_CELLS} cells of {listed(np.array(names)[few])}, too few "
             "to show how they vary, so intervals may be too narrow."
         )
-    return Typed(names, labels, reference, table, found.min_correlation, warnings)
+    content_error = 0.0 if counted and sizes.max() > 1 else ASSUMED_ERROR
+    return Typed(names, labels, reference, table, found.min_correlation, content_error, warnings)
 
 
 def _with_content(

@@ -35,6 +35,15 @@ class MixtureOptions(ClusterOptions, ReadingOptions):
     rna_content: Annotated[str, BeforeValidator(_as_pairs)] = "measured"
     """RNA per cell of each type: measured, equal, housekeeping (Ct), or as in A=1,B=2.5."""
 
+    expression: bool | None = None
+    """Estimate each type's expression in each mixture. By default, up to 20 million values."""
+
+    group_column: str | None = None
+    """The column of --groups that holds each mixture's group."""
+
+    control: str | None = None
+    """The group with which the others are compared. By default the first that --groups names."""
+
     evaluate: bool = False
     """Also score both estimators on mixtures simulated from the single cells, with plots."""
 

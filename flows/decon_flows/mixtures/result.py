@@ -1,18 +1,26 @@
 """What `decon mixtures` found, as tables and as a run's summary."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from decon_core.arrays import Floats
+from decon_core.arrays import Arrays, Floats
 from decon_core.mixtures.evaluation import Trial
+from decon_core.mixtures.expression import VARIABLES as EXPRESSION
 from decon_flows.mixtures.cell_types import Typed
 from decon_flows.mixtures.options import MixtureOptions
 from decon_flows.mixtures.proportions import Mixed
 from decon_storage.exports.spreadsheets import csv_bytes
+from decon_storage.inputs.mixtures.groups import Groups
 from decon_storage.store.folder import Document
+from decon_storage.store.layout import Layout
 from decon_storage.store.runs import Run
+
+if TYPE_CHECKING:
+    from xarray import Dataset
 
 _SETTINGS = {
     "units",
@@ -22,6 +30,8 @@ _SETTINGS = {
     "signatures",
     "rna_content",
     "seed",
+    "types",
+    "min_correlation",
 }
 
 
@@ -38,10 +48,26 @@ class MixtureResult:
     fit: pd.DataFrame | None = None
     signatures: pd.DataFrame | None = None
     signature_variances: pd.DataFrame | None = None
+    proportion_tests: pd.DataFrame | None = None
+    expression_tests: pd.DataFrame | None = None
     evaluation: pd.DataFrame | None = None
     trials: list[Trial] = field(default_factory=list, repr=False)
     warnings: list[str] = field(default_factory=list)
     run: Run | None = None
+    in_memory: tuple[Layout, Arrays] | None = field(default=None, repr=False)
+
+    @cached_property
+    def expression(self) -> "Dataset | None":
+        """`expression_mean` and `expression_variance`, as gene × mixture × type."""
+        from decon_storage.results.datasets import in_memory, open_run  # xarray is slow to import
+
+        if self.run:
+            dataset = open_run(self.run)
+        elif self.in_memory:
+            dataset = in_memory(*self.in_memory)
+        else:
+            return None
+        return dataset[list(EXPRESSION)] if EXPRESSION.keys() <= set(dataset) else None
 
     def files(self) -> dict[str, bytes]:
         tables = {name: t for name, t in vars(self).items() if isinstance(t, pd.DataFrame)}
@@ -63,7 +89,11 @@ class MixtureResult:
             },
             index.repeat(len(types)),
         )
-        self.fit = pd.DataFrame({"fit": found.fit, "poor_fit": mixed.poor_fit}, index)
+        markers = np.array(mixed.markers, object)
+        checks = {"fit": found.fit, "poor_fit": mixed.poor_fit, "unknown_rna": found.unknown}
+        checks |= {"converged": found.converged}
+        outliers = [" ".join(markers[row]) for row in found.outliers]
+        self.fit = pd.DataFrame(checks | {"outliers": outliers}, index)
 
     def add_trials(self, trials: list[Trial]) -> None:
         self.trials = trials
@@ -80,7 +110,7 @@ def by_gene(values: Floats, genes: tuple[str, ...], types: tuple[str, ...]) -> p
 
 
 def summary_of(
-    typed: Typed, mixed: Mixed, warnings: list[str], options: MixtureOptions
+    typed: Typed, mixed: Mixed, groups: Groups | None, warnings: list[str], options: MixtureOptions
 ) -> Document:
     """Everything that a report shows but the signatures, as JSON values."""
     found, table = mixed.proportions, typed.table
@@ -91,7 +121,7 @@ def summary_of(
         "types": [
             {"name": name, "cells": int(cells), "has_signature": bool(solved)}
             for name, cells, solved in zip(
-                typed.names, typed.reference.sizes, mixed.solvability.solved, strict=True
+                typed.names, typed.reference.sizes, mixed.has_signature, strict=True
             )
         ],
         "dropped_cells": {
@@ -107,6 +137,11 @@ def summary_of(
         "upper": _plain(upper),
         "fit": _plain(found.fit),
         "poor_fit": mixed.poor_fit.tolist(),
+        "unknown_rna": _plain(found.unknown),
+        "converged": found.converged.tolist(),
+        "inseparable": mixed.inseparable(typed.names),
+        "groups": groups
+        and {"names": list(groups.names), "of_mixture": groups.of_mixture.tolist()},
         "warnings": warnings,
     }
 

@@ -5,24 +5,32 @@ from functools import partial
 
 from threadpoolctl import threadpool_limits
 
-from decon_core.mixtures import signature_problem
 from decon_core.mixtures.evaluation import evaluate
 from decon_flows.execution.monitor import Monitor
 from decon_flows.mixtures import signatures
+from decon_flows.mixtures.cautions import (
+    convergence_warnings,
+    proportion_warnings,
+    signature_warnings,
+)
 from decon_flows.mixtures.cell_types import type_cells
+from decon_flows.mixtures.comparisons import compare_groups
 from decon_flows.mixtures.options import MixtureOptions
-from decon_flows.mixtures.proportions import Mixed, mix
+from decon_flows.mixtures.proportions import mix
 from decon_flows.mixtures.result import MixtureResult, by_gene, summary_of
+from decon_flows.mixtures.signatures import SignatureWork
 from decon_storage.exports.mixture_files import write_files
+from decon_storage.inputs.mixtures.groups import Groups
 from decon_storage.inputs.mixtures.reading import Inputs
 from decon_storage.store.folder import Store
-from decon_storage.store.runs import Run
+from decon_storage.store.writers import writing
 
 _MOMENTS = ("signature_mean", "signature_variance")
 
 
 def execute(
     inputs: Inputs,
+    groups: Groups | None,
     options: MixtureOptions,
     figures: Callable[[MixtureResult], dict[str, bytes]],
     monitor: Monitor,
@@ -39,12 +47,20 @@ def execute(
     result.dct, result.mixtures_dct, *_ = *measured_by_qpcr, None, None
 
     mixed = None
-    with threadpool_limits(1):  # the matrices are small, and a repeat must round alike to resume
+    with threadpool_limits(1):  # the matrices are small
         if mixtures:
             step = partial(mix, mixtures.panel, cells.panel, typed, options)
             mixed = monitor.stage("proportions", step)
             result.add_proportions(mixed, typed.names)
-            warnings += mixed.warnings
+            warnings += proportion_warnings(mixed, typed.names)
+            warnings += signature_warnings(mixed, typed.names)
+            work = SignatureWork.of(typed, mixed, options)
+            if groups:
+                tests = partial(compare_groups, groups, mixed, work, typed.names)
+                result.proportion_tests, result.expression_tests, more = monitor.stage(
+                    "tests", tests
+                )
+                warnings += more
         if options.evaluate:
             simulate = partial(evaluate, cells.panel.values, typed.labels, seed=options.seed)
             result.add_trials(monitor.stage("evaluation", simulate))
@@ -55,26 +71,21 @@ def execute(
     store = Store.create(options.out) if options.out else None
     if mixed:
         if store:
-            summary = summary_of(typed, mixed, result.warnings, options)
-            plan = partial(signatures.plan, store, mixed, summary, inputs.hashes, options)
-            result.run = monitor.stage("plan", plan)
-        moments = monitor.stage("signatures", partial(_solved, mixed, result.run, options, monitor))
-        if mixed.solvability.solved.any():
-            tables = (by_gene(values, mixed.panel.genes, typed.names) for values in moments)
+            summary = summary_of(typed, mixed, groups, list(result.warnings), options)
+            with writing(store) as lease:
+                plan = partial(signatures.plan, store, work, inputs, typed, summary, options)
+                result.run = run = monitor.stage("plan", plan)
+                lease.hold(run.number)
+                monitor.stage("signatures", partial(signatures.compute, run, options, monitor))
+                run.publish([work.method])
+            arrays = {name: run.planned_estimates[0].read(name) for name in (*_MOMENTS, "status")}
+        else:
+            arrays = monitor.stage("signatures", work.solve)
+            result.in_memory = work.layout, arrays
+        result.warnings += convergence_warnings(arrays["status"], mixed.panel.genes)
+        if mixed.has_signature.any():
+            tables = (by_gene(arrays[name], mixed.panel.genes, typed.names) for name in _MOMENTS)
             result.signatures, result.signature_variances = tables
     if store:
         monitor.stage("tables", lambda: write_files(store, result.files() | figures(result)))
     return result
-
-
-def _solved(mixed: Mixed, run: Run | None, options: MixtureOptions, monitor: Monitor) -> list:
-    """Means and variances: through the store if there is a run, and otherwise in memory."""
-    if run is None:
-        shared, values = signatures.prepare(mixed, options)
-        arrays = signature_problem.solve(
-            signature_problem.learn(options.signatures, shared, values), values
-        )
-        return [arrays[name] for name in _MOMENTS]
-    signatures.work(run, options, monitor)
-    run.publish([options.signatures])
-    return [run.planned_estimates[0].read(name) for name in _MOMENTS]

@@ -16,16 +16,18 @@ _ALWAYS = (
     "warnings.txt",
 )
 _OF_CT = ("dct.csv", "mixtures_dct.csv")
+_OF_GROUPS = ("proportion_tests.csv", "expression_tests.csv")
 _OF_EVALUATION = ("evaluation.csv", "evaluation.png")
 
 
-def check_files(outputs: Outputs, out: str, *, ct: bool, evaluation: bool) -> None:
+def check_files(outputs: Outputs, out: str, *, ct: bool, groups: bool, evaluation: bool) -> None:
     """Refuse before the run is stored, if its tables could not be written after it."""
     outputs.check_store(out)
-    outputs.folder(out, "mixtures", _ALWAYS + _OF_CT * ct + _OF_EVALUATION * evaluation)
+    names = _ALWAYS + _OF_CT * ct + _OF_GROUPS * groups + _OF_EVALUATION * evaluation
+    outputs.folder(out, "mixtures", names)
 
 
 def write_files(store: Store, files: Mapping[str, bytes]) -> None:
     """Write these files, and remove those of the run before that would pass for this one's."""
-    assert set(files) <= {*_ALWAYS, *_OF_CT, *_OF_EVALUATION}
+    assert set(files) <= {*_ALWAYS, *_OF_CT, *_OF_GROUPS, *_OF_EVALUATION}
     Outputs().folder(store.location, "mixtures").write(files)

@@ -49,6 +49,7 @@ def read_inputs(
     labels: Given | None,
     options: ReadingOptions,
     reference: Given | None = None,
+    transcript_genes: Given | None = None,
 ) -> Inputs:
     """Housekeeping genes, labelled cells and shared genes show, in that order, how tables lie."""
     _check_units(options, mixtures is not None)
@@ -67,7 +68,8 @@ def read_inputs(
     if mixtures is None:
         cells = settled_alone(cells)
     else:
-        panel, cells = settled_together(_read_mixtures(mixtures, hashes, options), cells)
+        genes = options.transcript_genes if transcript_genes is None else transcript_genes
+        panel, cells = settled_together(_read_mixtures(mixtures, genes, hashes, options), cells)
         panel = replace(panel, values=dense(panel.matrix).values.T)
         mixed = _linear(panel, options.units or "", "--units", options)
         mixed = replace(mixed, panel=_without_spike_ins(mixed.panel))
@@ -98,12 +100,20 @@ def _check_units(options: ReadingOptions, has_mixtures: bool) -> None:
 
 
 def _read_mixtures(
-    given: Given | Sequence[str], hashes: dict[str, str], options: ReadingOptions
+    given: Given | Sequence[str],
+    genes: Given | None,
+    hashes: dict[str, str],
+    options: ReadingOptions,
 ) -> Panel:
     several = given if isinstance(given, list | tuple) else [given]
     sources = [Source(each, "mixtures", hashes) for each in several]
-    units, genes = options.units or "", options.transcript_genes
-    panel = _read(sources, units, options, Source(genes, hashes=hashes) if genes else None)
+    units = options.units or ""
+    panel = _read(
+        sources,
+        units,
+        options,
+        None if genes is None else Source(genes, "transcript_genes", hashes),
+    )
     return _by_housekeeping(panel.with_genes_in(options.genes_in), units, options)
 
 
