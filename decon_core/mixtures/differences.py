@@ -54,7 +54,7 @@ def testable_types(
 
     `scatter` is the covariance of each mixture's error, which must not pass for variation.
     """
-    present = proportions[control].any(axis=0) & proportions[group].any(axis=0)
+    present = (proportions[control].sum(axis=0) > 0) & (proportions[group].sum(axis=0) > 0)
     testable = present & (min(control.sum(), group.sum()) > present.sum())
     for rows in (control, group):
         errors = scatter[np.ix_(rows, present, present)]

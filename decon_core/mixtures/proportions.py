@@ -76,7 +76,7 @@ def estimate_proportions(
     """
     whole = Model.of(reference)
     markers = np.arange(len(reference.mean)) if plain else choose_markers(whole)
-    usable = data.filled[:, markers].any(axis=1)
+    usable = data.filled[:, markers].sum(axis=1) > 0
     if not usable.any():
         raise NoMarkersError
     data = data.of_mixtures(np.flatnonzero(usable))

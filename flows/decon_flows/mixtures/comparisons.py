@@ -35,7 +35,7 @@ def compare_groups(
             warnings.append(f"{name!r} was not tested: it and the control need two mixtures each.")
             continue
         tests = compare_proportions(shares[control], shares[group])
-        of_proportions.append(_table(tests, pair | {"type": names}))
+        of_proportions.append(_table(tests, {**pair, "type": names}))
 
         present, testable = testable_types(shares, scatter, control, group)
         if not testable.all():
@@ -52,7 +52,7 @@ def compare_groups(
                 "type": np.tile(names[present], len(genes)),
                 "gene": genes.repeat(present.sum()),
             }
-            table = _table(tests, pair | places)
+            table = _table(tests, {**pair, **places})
             table = table[table["type"].isin(names[testable]) & table["p_value"].notna()]
             of_expression.append(table.sort_values(["q_value", "p_value"], kind="stable"))
     proportions, expression = (pd.concat(t) if t else None for t in (of_proportions, of_expression))

@@ -217,7 +217,8 @@ def test_the_command_resumes_and_repairs_its_chunks(tissue, plain, tmp_path):
     for name in ("proportions", "signatures", "signature_variances"):
         written = pd.read_csv(out / f"{name}.csv", index_col=0)
         pd.testing.assert_frame_equal(written, getattr(plain, name))
-    np.testing.assert_allclose(decon.open_result(out)["signature_mean"], plain.signatures)
+    stored = decon.open_result(out)["signature_mean"]
+    np.testing.assert_allclose(stored, plain.signatures, rtol=1e-6)  # the store keeps 20 bits
 
 
 def test_the_evaluation_needs_no_mixtures(tmp_path):
