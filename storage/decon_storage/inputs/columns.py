@@ -16,12 +16,12 @@ _IDENTIFIER = re.compile(
 )
 _MAY_NAME_GENES = ("name", "assay", "target")  # or may be what a sample is called
 _CELL = re.compile(r"cells?|cell(id|name)|barcodes?|mixtures?")
-_STATISTIC = re.compile(
+_DESCRIPTION = re.compile(
     r"chr(om(osome)?)?(name)?|seqnames?|(gene|tx)?(start|end|stop)(position)?|strand|width"
     r"|(gene|exon(ic)?|transcript|eff(ective)?)?(gene)?length(bp|kb)?|(percent(age)?)?gccontent"
     r"|basemean[a-z]?|basevar|foldchange|log2?(foldchange|fc)|lfcse|stat|(adj)?p(val(ue)?|adj)|qvalue|fdr"
     r"|logcpm|aveexpr|dispersion|taxid|(row)?(mean|sum|total)s?|average|grandtotal|totalcounts"
-    r"|n(count|feature)rna|percentmt"
+    r"|n(count|feature)rna|percentmt|(gene)?description|notes?|comments?|(gene)?biotype"
 )
 # limma's and edgeR's shortest headings, which are also the names of genes and cell types.
 _BESIDE_FOLD_CHANGE = {"t", "B", "F", "LR"}
@@ -50,14 +50,16 @@ def names_cells(heading: str) -> bool:
     return bool(_CELL.fullmatch(heading_key(heading)))
 
 
-def is_statistic(heading: str) -> bool:
-    return bool(_STATISTIC.fullmatch(heading_key(heading)))
+def describes_rows(heading: str) -> bool:
+    return bool(_DESCRIPTION.fullmatch(heading_key(heading)))
 
 
 def describing_columns(table: Table) -> set[int]:
     """The columns after the first that have a known heading, or hold text and are near an end."""
     columns = range(1, len(table.header))
-    known = {c for c in columns if is_statistic(table.header[c]) or _is_identifier(table.header[c])}
+    known = {
+        c for c in columns if describes_rows(table.header[c]) or _is_identifier(table.header[c])
+    }
     if "logFC" in table.header:
         after = columns[table.header.index("logFC") :][:5]
         known |= {column for column in after if table.header[column] in _BESIDE_FOLD_CHANGE}

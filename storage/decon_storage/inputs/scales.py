@@ -50,18 +50,14 @@ def check_scale(matrix: Matrix, units: str, flag: str | None = None) -> list[str
     sample = np.nan_to_num(as_array(matrix.values[:, :: -(-len(matrix.columns) // _SAMPLED)]))
     has_decimals = bool((sample % 1 > 0).any())
     if top < _LOG_CEILING and has_decimals:
-        typical, is_wide = np.median(sample[sample > 0]), top > 3 and genes >= 20
         kind = _kind_of_logarithm(sample) if genes >= 20 else None
-        never_so_small = {
-            "counts": is_wide or bool(flag),
-            "totals": False,
-            "linear": is_wide and genes >= 1000 and typical > top / 100,
-        }.get(units, bool(flag) or (is_wide and genes >= 1000))
+        # Expression spans decades, so only its logarithms have a median near their top.
+        height = np.median(sample[sample > 0]) / top if top > 3 and genes >= 20 else 0
         seen = f"the values look log-scaled: like logarithms, none is above {top:.3g}."
-        if kind or never_so_small:
-            raise source.error(f"{seen} {_cure(kind, flag)}")
-        if is_wide and typical > top / 4:
-            return [f"{source.label}: {seen} If they are: {_cure(kind, flag)}"]
+        if kind or _cannot_be_linear(units, genes, height, strict=bool(flag)):
+            raise source.error(f"{seen} {_cure(kind, flag, units)}")
+        if height > 1 / 4:
+            return [f"{source.label}: {seen} Check that they are on a linear scale."]
     if units == "counts" and top < 1000 and _has_thousands_points(sample):
         raise source.error(
             f"counts such as {sample[sample % 1 > 0][0]:.3f} look like thousands written with a "
@@ -73,12 +69,22 @@ def check_scale(matrix: Matrix, units: str, flag: str | None = None) -> list[str
     return []
 
 
-def _cure(kind: str | None, flag: str | None) -> str:
-    if flag and kind in LOGARITHMS:
+def _cannot_be_linear(units: str, genes: int, height: float, strict: bool) -> bool:
+    """For small values with decimals. `height` is 0 if they are too few or too small to judge."""
+    if units == "totals":
+        return False
+    if units == "linear":
+        return height > (1 / 100 if genes >= 1000 else 1 / 4)
+    return strict or (height > 0 and (units == "counts" or genes >= 1000))
+
+
+def _cure(kind: str | None, flag: str | None, units: str) -> str:
+    if not flag or kind not in (*LOGARITHMS, None):
+        return "Give the raw counts, or undo the logarithm."
+    if kind:
         return f"Give {flag} {kind}, or the raw counts."
-    if flag and not kind:
-        return f"Give the raw counts, or {flag} log1p for ln(1 + x) or {flag} log2."
-    return "Give the raw counts, or undo the logarithm."
+    if_not = " If they are linear after all, multiply them by 100." * (units == "linear")
+    return f"Give the raw counts, or {flag} log2, or {flag} log1p for ln(1 + x).{if_not}"
 
 
 def _refuse_negative(matrix: Matrix) -> None:

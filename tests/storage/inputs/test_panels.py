@@ -50,7 +50,9 @@ def windows_paths(folder):
 
 @a_format
 def annotated(folder):
-    table = COUNTS.assign(baseMean=1.5, EffectiveLength=900, padj=np.nan, biotype="coding")
+    table = COUNTS.assign(
+        baseMean=1.5, EffectiveLength=900, padj=np.nan, kind="coding", Description="na"
+    )
     table.insert(0, "Entrez_Gene_Id", range(7000, 7040))
     return save(table, folder / "deseq.tsv", index_label="Hugo_Symbol")
 
@@ -225,6 +227,11 @@ def test_logarithms_given_as_linear_are_refused_with_their_units(logged, units):
     zero = pd.DataFrame(0.0, ["off"], logged.columns)
     panel = mixture_inputs(COUNTS, pd.concat([logged, zero]), single_cell_units=units).cells.panel
     np.testing.assert_allclose(frame(panel)[:40], COUNTS / COUNTS.sum() * 1e4, rtol=1e-3)
+
+
+def test_logarithms_of_no_known_kind_are_refused_too():
+    with pytest.raises(InputError, match="--units log2"):
+        mixture_inputs(np.log2(COUNTS * np.linspace(1, 99, 40)[:, None]), units="linear")
 
 
 def test_small_linear_values_are_not_taken_for_logarithms():

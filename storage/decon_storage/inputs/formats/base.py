@@ -97,7 +97,7 @@ def table_offer(
         aliases = {
             table.header[column]: table.text(column)
             for column in describing
-            if not headings.is_statistic(table.header[column])
+            if not headings.describes_rows(table.header[column])
         }
         samples = [columns[column][0] for column in wanted]
         return gene_matrix(table.source, table.words(0), aliases, samples, values, table.names)
