@@ -22,7 +22,7 @@ test-lowest: .venv/tools
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(LOWEST) --resolution lowest-direct --only-binary :all: --no-binary lineage-decon -e '.[h5ad,s3,slurm]'
 	$(LOWEST) pytest
-	.venv/lowest/bin/pytest tests/test_installation.py
+	.venv/lowest/bin/pytest -m slow tests/test_installation.py
 
 lint: .venv/tools
 	$(BIN)/ruff check .

@@ -1,8 +1,9 @@
-"""format-1.zip is a store of simulated data. Never make it anew: later releases must open it."""
+"""Release 0.1.0 wrote these archives. Never make them anew: later releases must open them."""
 
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import decon
@@ -52,3 +53,24 @@ def test_every_command_reads(stored, tmp_path):
     assert len((tmp_path / "cells.csv").read_text().splitlines()) == 1 + 3 * 9
     decon.remove(stored, run=1)
     assert decon.verify(stored) == []
+
+
+def test_a_folder_with_unfinished_chains_opens_and_takes_further_runs(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-1-unfinished.zip"), tmp_path)
+    out = tmp_path / "out"
+    before = {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
+    assert decon.verify(out) == []
+    assert decon.status(out).runs[0].state == "partly published"
+    old = decon.open_result(out).load()
+    assert float(old.cell_mean.sum()) == pytest.approx(8143.6001083448355, rel=1e-12)
+
+    options = {"sort_matrix": tmp_path / "sort.csv", "units": "totals", "noise": 0, "workers": 1}
+    decon.run(tmp_path / "fractions.csv", out=out, method=["ep", "mcmc"], **options)
+    new = decon.open_result(out)
+    assert (new.attrs["run"], new.attrs["format_version"]) == (2, 2)
+    np.testing.assert_allclose(new.cell_mean.sel(estimator=["ep"]), old.cell_mean, rtol=1e-6)
+    assert {path: path.read_bytes() for path in before} == before
+    assert decon.verify(out) == []
+    decon.remove(out, run=1)
+    assert len(list(out.glob("checkpoints/*"))) == 1
+    assert decon.verify(out) == []
