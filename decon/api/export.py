@@ -6,6 +6,7 @@ import numpy as np
 
 from decon.api.arguments import Results
 from decon.api.keywords import takes
+from decon.views.cell_types import mixture_run, types_named
 from decon.views.options import ExportOptions
 from decon_core.arrays import Ints
 from decon_core.errors import InputError
@@ -15,11 +16,13 @@ from decon_storage.exports.h5ad import write_h5ad
 from decon_storage.exports.outputs import Outputs
 from decon_storage.exports.selection import Selection, members
 from decon_storage.exports.tables import TABLE_FORMATS, long_parts, wide_parts, write_parts
+from decon_storage.exports.type_selection import TypeSelection
 from decon_storage.exports.workbooks import write_workbook
 from decon_storage.inputs.rows import read_rows
 from decon_storage.inputs.sources import Source
 from decon_storage.results.held import run_of
 from decon_storage.results.published import Result
+from decon_storage.store.runs import Run
 
 _LIST_HEADINGS = {"gene", "genes", "id", "name", "gene_id", "gene_name"}
 
@@ -29,8 +32,7 @@ def export(results: Results, /, **options: Any) -> str:
     """Write means and variances to `out`, in the format that its name ends in, and return it."""
     chosen = validated(ExportOptions, options)
     out = Outputs(chosen, results=results).file(chosen.out, ("h5ad", *TABLE_FORMATS))
-    result = Result.of(run_of(results, chosen.run), chosen.condition, chosen.method)
-    selection = Selection(result, chosen.level, _positions(result, chosen), _genes(result, chosen))
+    selection = _selection(run_of(results, chosen.run), chosen)
     with out.staged() as path:
         if out.kind == "h5ad":
             write_h5ad(path, selection)
@@ -40,6 +42,15 @@ def export(results: Results, /, **options: Any) -> str:
             parts = wide_parts(selection) if chosen.wide else long_parts(selection)
             write_parts(path, out.kind, parts, selection.about)
     return chosen.out
+
+
+def _selection(run: Run, chosen: ExportOptions) -> Selection:
+    if mixed := mixture_run(run, chosen):
+        types = types_named(mixed, chosen)
+        types = types if len(types) else np.arange(len(mixed.types))
+        return TypeSelection.of(mixed, types, _genes(mixed, chosen), in_each=chosen.by_mixture)
+    result = Result.of(run, chosen.condition, chosen.method)
+    return Selection(result, chosen.level, _positions(result, chosen), _genes(result, chosen))
 
 
 def _genes(result: Result, chosen: ExportOptions) -> Ints | None:

@@ -7,6 +7,8 @@ from matplotlib.figure import Figure
 
 from decon.api.arguments import Location, Results
 from decon.api.keywords import takes
+from decon.views.cell_types import mixture_run
+from decon.views.figures.cell_types import types_figure
 from decon.views.figures.intervals import (
     cells_figure,
     groups_figure,
@@ -28,6 +30,7 @@ from decon_storage.exports.outputs import Outputs
 from decon_storage.results.contrasts import group_levels
 from decon_storage.results.held import run_of
 from decon_storage.results.published import Result
+from decon_storage.store.runs import Run
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -59,6 +62,18 @@ def plot(
     chosen = validated(PlotOptions, options)
     out = Outputs(chosen, measured, results=results).file(chosen.out, FORMATS)
     run = run_of(results, chosen.run)
+    if mixed := mixture_run(run, chosen):
+        if measured is not None:
+            raise InputError("A run on mixtures has no cells to compare. Leave out measured.")
+        figure = types_figure(mixed, mixed.gene_index.one(gene), chosen.log)
+    else:
+        figure = _of_cells(run, gene, measured, chosen)
+    if out:
+        save(figure, out)
+    return figure
+
+
+def _of_cells(run: Run, gene: str, measured: Any, chosen: PlotOptions) -> Figure:
     shown = [
         Result.of(run, condition, method)
         for condition in chosen.condition or run.plan["estimates"]
@@ -78,10 +93,7 @@ def plot(
         patterns.insert(0, by_group(pattern, first.groups) if is_by_group else pattern)
     root = 0 if chosen.lineage is None else _root(anatomy, chosen.lineage)
     scene = Scene(first.gene_names[row], first.units, anatomy, patterns, root, chosen.log)
-    figure = _figure(scene, first, chosen)
-    if out:
-        save(figure, out)
-    return figure
+    return _figure(scene, first, chosen)
 
 
 def _root(anatomy: Anatomy, name: str) -> int:

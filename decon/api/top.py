@@ -8,6 +8,7 @@ from pandas import DataFrame
 
 from decon.api.arguments import Results
 from decon.api.keywords import takes
+from decon.views.cell_types import mixture_run, rank
 from decon.views.options import TopOptions
 from decon.views.places import places_of
 from decon.views.rankings import Question, unresolved_groups
@@ -30,7 +31,7 @@ Answer = tuple[DataFrame, dict[str, Any]]
 
 @takes(TopOptions)
 def top(results: Results, /, **options: Any) -> DataFrame:
-    """Rank every gene by its confident enrichment in a `lineage`, `tissue` or `cell`.
+    """Rank every gene by its confident enrichment in a `lineage`, `tissue`, `cell` or `type`.
 
     With `gene`, rank every lineage, left-right pair and tissue for that gene instead. The rows
     marked `enriched` come first, and are the discoveries at the false discovery rate `fdr`. The
@@ -38,21 +39,15 @@ def top(results: Results, /, **options: Any) -> DataFrame:
     the gates resolve the question (`resolved`) or else the smallest set that they do (`nearest`).
     """
     chosen = validated(TopOptions, options)
-    names = [*chosen.lineage, *chosen.tissue, *chosen.cell]
-    _check(chosen, names)
     is_about_sets = chosen.gene is not None
     formats = TABLE_FORMATS if is_about_sets else (*TABLE_FORMATS, GENE_LIST)
     out = Outputs(chosen, results=results).file(chosen.out, formats)
-    question = _question(run_of(results, chosen.run), chosen)
-    result = question.result
-    cells = cells_named(result.anatomy, chosen.lineage, chosen.tissue, chosen.cell) | (not names)
-    gene = None if chosen.gene is None else result.gene_index.one(chosen.gene)
-    if chosen.scan is not None:
-        table, facts = _scan(question, chosen.scan, cells, gene)
-    elif gene is not None:
-        table, facts = _places(question, gene, chosen.level == "group")
+    run = run_of(results, chosen.run)
+    if mixed := mixture_run(run, chosen):
+        result: Result = mixed
+        table, facts = rank(mixed, chosen)
     else:
-        table, facts = _genes(question, chosen, cells, " + ".join(names) or "all cells")
+        result, (table, facts) = _of_cells(run, chosen)
     counts = {
         "tested": int(table["q_value"].notna().sum()),
         "enriched": int(table["enriched"].sum()),
@@ -65,6 +60,20 @@ def top(results: Results, /, **options: Any) -> DataFrame:
         write_table(table, out)
     table.attrs = facts
     return table
+
+
+def _of_cells(run: Run, chosen: TopOptions) -> tuple[Result, Answer]:
+    names = [*chosen.lineage, *chosen.tissue, *chosen.cell]
+    _check(chosen, names)
+    question = _question(run, chosen)
+    result = question.result
+    cells = cells_named(result.anatomy, chosen.lineage, chosen.tissue, chosen.cell) | (not names)
+    gene = None if chosen.gene is None else result.gene_index.one(chosen.gene)
+    if chosen.scan is not None:
+        return result, _scan(question, chosen.scan, cells, gene)
+    if gene is not None:
+        return result, _places(question, gene, chosen.level == "group")
+    return result, _genes(question, chosen, cells, " + ".join(names) or "all cells")
 
 
 def _check(chosen: TopOptions, names: list[str]) -> None:

@@ -35,6 +35,9 @@ class _Cells(Options):
     cell: Several = ()
     """One cell, by lineage name or terminal name, such as ASEL. Repeat it for several."""
 
+    type: Several = ()
+    """A cell type, in a run on mixtures. Repeat it for several."""
+
 
 class TopOptions(_OneResult, _Cells):
     gene: str | None = None
@@ -150,6 +153,9 @@ class ExportOptions(_OneResult, _Cells):
 
     level: Literal["cell", "lineage", "tissue", "group"] = "cell"
     """Write cells, or the averages over lineages, tissues or the groups that the gates resolve."""
+
+    by_mixture: bool = False
+    """In a run on mixtures: each type's expression in each mixture, in place of its signature."""
 
     wide: bool = False
     """For Parquet, CSV and TSV: means alone, a row for each gene and a column for each cell."""

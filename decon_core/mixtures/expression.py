@@ -9,6 +9,7 @@ give most of the gene, and a type that gives little of it stays at its usual lev
 
 import numpy as np
 
+from decon_core.analysis.regions import Level
 from decon_core.arrays import Arrays, Floats
 from decon_core.methods.base import Variable
 from decon_core.mixtures.model import BACKGROUND, GENE_ERROR
@@ -29,6 +30,7 @@ def usual_levels(
     signature: tuple[Floats, Floats],
     reference: tuple[Floats, Floats],
     design: Floats,
+    read_size: Floats,
     values: Floats,
 ) -> tuple[Floats, Floats]:
     """The signature and the reference, averaged by their precision, and the variance of that.
@@ -42,6 +44,12 @@ def usual_levels(
         level = np.where(np.isfinite(factor), factor, np.nan) * reference[0]
         variance = factor**2 * reference[1] + (_REFERENCE_ERROR * level) ** 2
     variance += (BACKGROUND * level.max(axis=1, keepdims=True)) ** 2
+    # That level fixes the types' sum, and so nearly fixes a type that gives most of the gene.
+    amounts, count = design.mean(axis=0), len(design)
+    average = level @ amounts
+    noise = (GENE_ERROR**2 * average + read_size.mean()) * average / count
+    explained = variance * amounts**2 / (variance @ amounts**2 + noise + 1e-100)[:, None]
+    variance *= 1 - explained
     means, variances = np.array([signature[0], level]), np.array([signature[1], variance])
     # A signature with no variance, as from as many mixtures as types, counts only if it is alone.
     precisions = np.where(np.isnan(means), 0, np.nan_to_num(1 / (variances + 1e-100), nan=1e-100))
@@ -81,3 +89,10 @@ def in_each_mixture(
         "expression_mean": (level[:, None, :] * ratios).astype(np.float32),
         "expression_variance": (doubt * ratios**2).astype(np.float32),
     }
+
+
+def over_mixtures(each: Level) -> Level:
+    """The average of genes × mixtures × types. Its error is mostly shared, so does not shrink."""
+    known = ~np.isnan(each.mean)
+    counts = np.where(known.any(axis=1), known.sum(axis=1), np.nan)
+    return Level(*(np.where(known, part, 0).sum(axis=1) / counts for part in (each.mean, each.sd)))

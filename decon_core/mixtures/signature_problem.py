@@ -35,6 +35,7 @@ def prepare(
         "design": amounts @ members,
         "members": members,
         "design_errors": found.errors.of_signatures(members),
+        "amount_errors": found.errors.of_amounts(membership(found.sets))[found.sets],
         "read_size": data.read_size,
         "usable": found.usable,
     }
@@ -45,7 +46,11 @@ def reference_levels(reference: Reference, places: Ints) -> Arrays:
     """The reference for each of the mixtures' genes. `places` are their rows in it, or −1."""
     known = np.where(places >= 0, 1, np.nan)[:, None]
     model = Model.of(reference.of_genes(places))
-    return {"reference": known * model.signatures, "reference_variance": model.mean_variance}
+    # A gene that a type's cells never showed may still be at the level of one read among them.
+    totals = reference.mean * reference.sizes
+    one_read = totals.min(where=totals > 0, initial=np.inf) / reference.sizes
+    variance = model.mean_variance + one_read**2
+    return {"reference": known * model.signatures, "reference_variance": variance}
 
 
 def learn(method: str, shared: Arrays, values: Floats) -> Arrays:
@@ -77,8 +82,10 @@ def solve(learnt: Arrays, genes: Arrays) -> Arrays:
     result = {"signature_mean": mean, "signature_variance": variance + borrowed, "status": status}
     if "reference" in genes:
         reference = genes["reference"], genes["reference_variance"]
-        level, doubt = usual_levels((mean, variance), reference, learnt["amounts"], values)
-        result |= _expression(learnt, level, doubt + np.nan_to_num(borrowed), values)
+        mixtures = learnt["amounts"], learnt["read_size"], values
+        level, doubt = usual_levels((mean, variance), reference, *mixtures)
+        doubt += np.fmax(borrowed, (level * learnt["amount_errors"]) ** 2)
+        result |= _expression(learnt, level, doubt, values)
     return result
 
 

@@ -89,13 +89,15 @@ class Errors:
         in the types' amounts, the halves' disagreement, and the scatter that flattens any slope.
         The signatures are those of the sets of types in `members` (types × sets).
         """
-        shares, mean = self.proportions @ members, self.proportions.mean(axis=0)
-        within = members * mean[:, None] / np.maximum(mean @ members, 1e-300)
-        centred = within - mean[:, None]
-        amounts = np.sqrt(np.maximum((centred.T @ self.of_types @ centred).diagonal(), 0))
-        inverse = np.linalg.pinv(shares)
+        inverse, amounts = np.linalg.pinv(self.proportions @ members), self.of_amounts(members)
         flattening = inverse @ inverse.T @ self.scatter_of(members).sum(axis=0)
         return np.array([np.diag(amounts), inverse @ self.disagreement @ members, flattening])
+
+    def of_amounts(self, members: Floats) -> Floats:
+        """The relative sd of each set's amount against the whole, which all mixtures share."""
+        mean = self.proportions.mean(axis=0) + 1e-12
+        centred = members * mean[:, None] / (mean @ members) - mean[:, None]
+        return np.sqrt(np.maximum((centred.T @ self.of_types @ centred).diagonal(), 0))
 
     def scatter_of(self, members: Floats) -> Floats:
         return members.T @ self.scatter @ members

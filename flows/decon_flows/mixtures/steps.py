@@ -14,7 +14,6 @@ from decon_flows.mixtures.cautions import (
     signature_warnings,
 )
 from decon_flows.mixtures.cell_types import type_cells
-from decon_flows.mixtures.comparisons import compare_groups
 from decon_flows.mixtures.options import MixtureOptions
 from decon_flows.mixtures.proportions import mix
 from decon_flows.mixtures.result import MixtureResult, by_gene, summary_of
@@ -56,6 +55,8 @@ def execute(
             warnings += signature_warnings(mixed, typed.names)
             work = SignatureWork.of(typed, mixed, options)
             if groups:
+                from decon_flows.mixtures.comparisons import compare_groups  # scipy.stats is slow
+
                 tests = partial(compare_groups, groups, mixed, work, typed.names)
                 result.proportion_tests, result.expression_tests, more = monitor.stage(
                     "tests", tests

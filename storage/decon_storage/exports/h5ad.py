@@ -22,8 +22,7 @@ def write_h5ad(path: Path, selection: Selection) -> None:
     data = AnnData(
         obs=selection.annotation, var=selection.gene_table, uns={"decon": selection.about}
     )
-    tree = selection.result.anatomy.tree
-    if tree is not None and selection.level in ("cell", "lineage"):
+    if selection.level in ("cell", "lineage") and (tree := selection.result.anatomy.tree):
         layout = TreeLayout.of(tree, is_timed(tree))
         nodes = [tree.position[name] for name in data.obs_names]
         data.obsm["X_tree"] = np.column_stack([layout.x, -layout.top])[nodes]

@@ -69,7 +69,8 @@ def _for_spreadsheets(table: pa.Table) -> pa.Table:
 def long_parts(selection: "Selection") -> Iterator[pa.Table]:
     """A row for each gene and position."""
     width = len(selection.positions)
-    places = selection.annotation.reset_index().filter([selection.level, "terminal_name"])
+    naming = ["mixture", "type"] if selection.level == "profile" else [selection.level]
+    places = selection.annotation.reset_index().filter([*naming, "terminal_name"])
     marks = selection.annotation.filter(["group", "description", "resolved"])
     for (rows, mean), (_, variance) in zip(
         *map(selection.blocks, ("mean", "variance")), strict=True

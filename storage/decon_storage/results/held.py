@@ -72,6 +72,10 @@ def run_of(results: "str | os.PathLike[str] | Dataset", run: int | str = "latest
 
 def _store_for(dataset: "Dataset", estimate: Estimate) -> MemoryStore:
     """The estimate's store, with the measurements in the Dataset's order of genes."""
+    store = MemoryStore()
+    if "problem" not in estimate.attributes:  # a run on mixtures
+        store.behind = estimate.store
+        return store
     stored = StoredProblem(estimate.store, estimate.attributes["problem"])
     outline, anatomy = stored.outline, stored.outline.design.anatomy
     whole = (anatomy.cells, anatomy.lineages, anatomy.tissues, outline.samples)
@@ -85,7 +89,6 @@ def _store_for(dataset: "Dataset", estimate: Estimate) -> MemoryStore:
     kept, row = tuple(dataset["gene"].values.tolist()), {gene: at for at, gene in enumerate(genes)}
     if not kept or not row.keys() >= set(kept):
         raise InputError("The Dataset has no genes, or renamed ones. Keep them as they came.")
-    store = MemoryStore()
     if kept != genes:
         fewer = replace(outline, genes=kept, totals=totals[[row[gene] for gene in kept]])
         StoredProblem(store, stored.key).write(fewer)

@@ -153,7 +153,7 @@ def test_mixtures_have_their_own_summary(tmp_path, visit):
         links = row.locator("a").all_inner_texts()
         assert {int(text.split()[0][1:]) % 10 for text in links} == {kind}
     search(page, "G17", "g17")
-    with pytest.raises(decon.InputError, match="a mixtures run"):
+    with pytest.raises(decon.InputError, match="no type 'E'"):
         decon.top(tmp_path / "out", lineage="E")
 
 
