@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from decon.api.arguments import Location, Results
+from decon.api.arguments import Results, Table
 from decon.api.keywords import takes
 from decon.views.cell_types import mixture_run
 from decon.views.figures.cell_types import types_figure
@@ -33,7 +33,7 @@ from decon_storage.results.published import Result
 from decon_storage.store.runs import Run
 
 if TYPE_CHECKING:
-    from pandas import DataFrame, Series
+    from pandas import Series
 
 _STATUS_NOTES = {
     "all_zero": " (not detected)",
@@ -47,7 +47,7 @@ def plot(
     results: Results,
     gene: str,
     *,
-    measured: "DataFrame | Series | Location | None" = None,
+    measured: "Table | Series | None" = None,
     **options: Any,
 ) -> Figure:
     """Draw a gene, and save the figure if `out` is given.

@@ -20,7 +20,7 @@ def read_measured(
     """The value in each cell, or NaN, of the gene that has one of these names."""
     if isinstance(given, Series):
         given = given.to_frame(names[0])
-    source = Source(given if isinstance(given, DataFrame) else os.fspath(given), "measured")
+    source = Source(os.fspath(given) if isinstance(given, os.PathLike) else given, "measured")
     table = read_matrix(source)
     ways = [(table.rows, table.columns, table.values), (table.columns, table.rows, table.values.T)]
     genes, places, values = max(ways, key=lambda way: (positions(cells, way[1]) >= 0).sum())
