@@ -100,6 +100,27 @@ class Design:
 
 
 @dataclass(frozen=True, eq=False)
+class TypeProfiles:
+    """A single-cell reference, pooled by cell type and placed on a problem's genes and cells.
+
+    Attributes
+    ----------
+    reads
+        Genes × types, NaN where the reference lacks a gene. Units other than counts are scaled
+        to the reads that they are worth.
+    depth
+        Each type's reads over all genes.
+    type_of_cell
+        For each cell, its type's position, or -1.
+    """
+
+    types: tuple[str, ...]
+    reads: Floats
+    depth: Floats
+    type_of_cell: Ints
+
+
+@dataclass(frozen=True, eq=False)
 class Problem:
     """Everything that one condition's results depend on, but for the method's settings.
 
@@ -118,6 +139,15 @@ class Problem:
         For each cell, the share of its gates' reporters that were filled in from an ancestor.
     membership
         Samples × cells: the gates before weights and purity, if that is not the design's matrix.
+    noise_basis
+        Where the design's noise comes from: `given`, `replicates` or `assumed`.
+    abundance_known
+        False where the samples are averages, and nothing says how much each cell gives to them.
+    composition_error
+        If the design was estimated from a reference, samples × cells: the standard error of each
+        cell's share of a sample.
+    uncounted
+        The genes that are left out of the library size, such as spike-ins.
     """
 
     design: Design
@@ -129,6 +159,11 @@ class Problem:
     atlas: Floats | None = None
     filled: Floats | None = None
     membership: Floats | None = None
+    noise_basis: str = "given"
+    abundance_known: bool = True
+    reference: TypeProfiles | None = None
+    composition_error: Floats | None = None
+    uncounted: Bools | None = None
 
     @property
     def seen(self) -> Bools:

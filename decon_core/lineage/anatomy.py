@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from decon_core.arrays import Floats, Ints
 from decon_core.lineage.tree import Tree
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +85,10 @@ class Anatomy:
         return self.tree.parent if self.tree else np.arange(0)
 
     @cached_property
+    def lineage_depth(self) -> Ints:
+        return self.tree.depth if self.tree else np.arange(0)
+
+    @cached_property
     def cell_of(self) -> Ints:
         """Each node's position among the cells, or -1."""
         cell_of = np.full(len(self.lineages), -1)
@@ -92,6 +100,17 @@ class Anatomy:
     def group_sizes(self) -> Floats:
         tissues = np.bincount(self.tissue_of + 1, minlength=len(self.tissues) + 1)[1:]
         return np.concatenate([self.lineage_stop - self.lineage_start, tissues]).astype(float)
+
+    @cached_property
+    def group_members(self) -> "csr_array":
+        """Groups × cells: 1 where a cell belongs."""
+        from scipy.sparse import csr_array
+
+        members = [*map(np.arange, self.lineage_start, self.lineage_stop)]
+        members += [np.flatnonzero(self.tissue_of == at) for at in range(len(self.tissues))]
+        cells = np.concatenate([np.arange(0), *members])
+        bounds = np.append(0, np.cumsum(self.group_sizes)).astype(int)
+        return csr_array((np.ones(len(cells)), cells, bounds), (len(members), len(self)))
 
     @cached_property
     def cell_weights(self) -> Floats:

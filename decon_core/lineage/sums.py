@@ -13,26 +13,27 @@ def sum_up(
     columns: Floats, scale: Floats, cell_of: Ints, parent: Ints, tissue_of: Ints, totals: Floats
 ) -> None:
     """Add to `totals` (groups × columns), which start at zero."""
+    # Whole rows are not taken as views, whose reference counts would cost more than the sums.
+    width = totals.shape[1]
     for node in range(len(parent) - 1, -1, -1):
-        cell, total = cell_of[node], totals[node]
+        cell = cell_of[node]
         if cell >= 0:
-            row, weight = columns[cell], scale[cell]
-            for column in range(len(row)):
-                total[column] += weight * row[column]
-            if tissue_of[cell] >= 0:
-                tissue = totals[len(parent) + tissue_of[cell]]
-                for column in range(len(row)):
-                    tissue[column] += weight * row[column]
+            weight, tissue = scale[cell], len(parent) + tissue_of[cell]
+            for column in range(width):
+                totals[node, column] += weight * columns[cell, column]
+            if tissue >= len(parent):
+                for column in range(width):
+                    totals[tissue, column] += weight * columns[cell, column]
         if node:
-            above = totals[parent[node]]
-            for column in range(len(total)):
-                above[column] += total[column]
+            above = parent[node]
+            for column in range(width):
+                totals[above, column] += totals[node, column]
 
 
 @kernel
 def pass_down(effects: Floats, parent: Ints) -> None:
     """Add to each node's row (nodes × columns) those of all its ancestors."""
     for node in range(1, len(parent)):
-        here, above = effects[node], effects[parent[node]]
-        for column in range(len(here)):
-            here[column] += above[column]
+        above = parent[node]
+        for column in range(effects.shape[1]):
+            effects[node, column] += effects[above, column]
