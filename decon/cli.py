@@ -1,5 +1,7 @@
 """The `decon` command: finds the subcommand, and turns errors into exit statuses."""
 
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -31,6 +33,9 @@ def build_app() -> App:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Imports make many objects and little garbage, and searching them costs a fifth of a small run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # Slurm and service managers stop a job with SIGTERM: release the cluster as for Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -1,13 +1,15 @@
 """Units of work, run as plain Dask futures. Each writes its own results and may run twice."""
 
+import sys
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the thread limit reaches it)
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from decon_core.errors import RunError
 from decon_flows.execution.allocator import keep_freed_memory
@@ -42,8 +44,15 @@ class Job:
 
     def __call__(self) -> Outcome:
         keep_freed_memory()
-        with threadpool_limits(1):  # each worker has one core, whatever its environment says
+        # Each worker has one core, whatever its environment says.
+        with _thread_pools(len(sys.modules)).limit(limits=1):
             return self.function(*self.arguments)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding them takes a while, and only an import can add one."""
+    return ThreadpoolController()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """An estimate: one Zarr group, written a chunk of genes at a time, and its bookkeeping."""
 
 import hashlib
-import json
 import time
 import uuid
 from collections.abc import Iterator, Mapping
@@ -19,7 +18,14 @@ from decon_core.methods.base import Status
 from decon_storage.store.consistency import contradictions, counts_by_status
 from decon_storage.store.folder import DamagedError, Document, Store, is_intact
 from decon_storage.store.layout import Layout
-from decon_storage.store.zarr_group import CheckedGroup, empty_group, rounded, writable_arrays
+from decon_storage.store.zarr_group import (
+    CheckedGroup,
+    chunk_key,
+    chunk_shapes,
+    empty_group,
+    encoded,
+    rounded,
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,7 @@ class Estimate:
             "genes": genes,
             "chunk_size": stored or min(chunk_size, genes),
             "variables": list(layout.variables),
+            "dtypes": {name: variable.dtype for name, variable in layout.variables.items()},
             "rounded": [name for name, variable in layout.variables.items() if variable.power],
             "attributes": attributes,
         }
@@ -78,8 +85,7 @@ class Estimate:
         """The group's own. Chunks whose size neither it nor the plan can tell are discarded."""
         recorded = self.store.names(self._records_folder)  # first, in case a twin is starting
         if not self.damaged_metadata():
-            status = json.loads(self.store.read(f"{self.group}/status/zarr.json"))
-            return int(status["chunk_grid"]["configuration"]["chunk_shape"][0])
+            return chunk_shapes(self.store, self.group)["status"][0]
         if recorded and not is_intact(self.store.read_document, self._plan_key):
             self.store.delete(self._records_folder)
             self.store.delete(self.group)
@@ -122,8 +128,8 @@ class Estimate:
         return zarr.open_group(self.zarr_store(), mode="r", zarr_format=3)
 
     @cached_property
-    def _writable(self) -> dict[str, zarr.Array]:
-        return writable_arrays(self.store, self.group)
+    def _chunk_shapes(self) -> dict[str, tuple[int, ...]]:
+        return chunk_shapes(self.store, self.group)
 
     def read(self, name: str, selection: Any = slice(None)) -> np.ndarray:
         """Part of one variable or coordinate, without the cost of importing xarray."""
@@ -133,12 +139,14 @@ class Estimate:
 
     def write_chunk(self, chunk: int, arrays: Arrays, seconds: float) -> None:
         """Write a chunk of every variable, then its record. `seconds` were spent solving it."""
-        for name in self.plan["variables"]:
-            array, values = self._writable[name], arrays[name]
-            if array.chunks[0] != self.plan["chunk_size"]:  # tasks would overwrite each other
+        for name, dtype in self.plan["dtypes"].items():
+            values, (genes, *shape) = np.asarray(arrays[name], dtype), self._chunk_shapes[name]
+            if genes != self.plan["chunk_size"]:  # tasks would overwrite each other's genes
                 raise DamagedError(self.store.location, self._plan_key)
-            is_rounded = name in self.plan.get("rounded", ())
-            array[self.rows(chunk)] = rounded(values) if is_rounded else values
+            if values.size:
+                values = values.reshape(self.size(chunk), *shape)
+                data = encoded(rounded(values) if name in self.plan["rounded"] else values, genes)
+                self.store.write(chunk_key(self.group, name, chunk, values.ndim), data)
         record = {
             "status": counts_by_status(arrays["status"]),
             "seconds": seconds,
@@ -218,7 +226,7 @@ class Estimate:
         record, method = self.store.read_document(self.record_key(chunk)), self.attributes["method"]
         has_variance = method in METHODS and method_named(method).has_variance
         return [
-            "/".join([self.group, name, "c", str(chunk), *"0" * (arrays[name].ndim - 1)])
+            chunk_key(self.group, name, chunk, arrays[name].ndim)
             for name in contradictions(arrays, record, has_variance)
         ]
 

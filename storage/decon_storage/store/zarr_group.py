@@ -1,11 +1,13 @@
 """How an estimate's group is encoded in Zarr, and read back with damage made loud."""
 
+import json
 import warnings
 from typing import Any, Self
 
 import google_crc32c
 import numpy as np
 import zarr
+from numcodecs import Blosc
 from zarr.abc.store import ByteRequest
 from zarr.abc.store import Store as ZarrStore
 from zarr.codecs import BloscCodec, Crc32cCodec
@@ -20,7 +22,8 @@ from decon_storage.store.layout import Layout
 # Shuffling by bit gathers the other 32, now zero, into runs that compress to nothing.
 _DROPPED_BITS = 32
 _CODECS = (BloscCodec(cname="lz4", clevel=1, shuffle="bitshuffle"), Crc32cCodec())
-# Zarr would skip a chunk of NaN, which could then not be told from a lost one.
+_BLOSC = Blosc(cname="lz4", clevel=1, shuffle=Blosc.BITSHUFFLE)
+# Zarr would skip a chunk of fill values, which could then not be told from a lost one.
 _EVERY_CHUNK: Any = {"write_empty_chunks": True}
 
 
@@ -67,15 +70,21 @@ def rounded(values: np.ndarray) -> np.ndarray:
     return bits.view(np.float64)
 
 
-def _backend(store: Store, group: str, read_only: bool) -> ZarrStore:
-    if store.is_local:
-        return LocalStore(store.url(group), read_only=read_only)
-    return FsspecStore.from_url(store.url(group), read_only=read_only)
+def chunk_shapes(store: Store, group: str) -> dict[str, tuple[int, ...]]:
+    arrays = json.loads(store.read(f"{group}/zarr.json"))["consolidated_metadata"]["metadata"]
+    return {name: (*a["chunk_grid"]["configuration"]["chunk_shape"],) for name, a in arrays.items()}
 
 
-def writable_arrays(store: Store, group: str) -> dict[str, zarr.Array]:
-    opened = zarr.open_group(_backend(store, group, False), mode="r+", zarr_format=3)
-    return {name: array.with_config(_EVERY_CHUNK) for name, array in opened.arrays()}
+def chunk_key(group: str, name: str, chunk: int, dimensions: int) -> str:
+    return "/".join([group, name, "c", str(chunk), *"0" * (dimensions - 1)])
+
+
+def encoded(values: np.ndarray, genes: int) -> bytes:
+    """A chunk of so many genes as `_CODECS` encode it, in half the time that Zarr would take."""
+    if len(values) < genes:
+        values = np.pad(values, [(0, genes - len(values))] + [(0, 0)] * (values.ndim - 1))
+    compressed = _BLOSC.encode(np.ascontiguousarray(values))
+    return compressed + _checksum(compressed)
 
 
 class CheckedGroup(WrapperStore[ZarrStore]):
@@ -87,7 +96,8 @@ class CheckedGroup(WrapperStore[ZarrStore]):
 
     @classmethod
     def at(cls, store: Store, group: str) -> Self:
-        return cls(_backend(store, group, True), store.location, group)
+        opened = LocalStore if store.is_local else FsspecStore.from_url
+        return cls(opened(store.url(group), read_only=True), store.location, group)
 
     def _with_store(self, store: ZarrStore) -> Self:
         return type(self)(store, self.location, self.group)
@@ -102,4 +112,8 @@ class CheckedGroup(WrapperStore[ZarrStore]):
 
 
 def _matches_checksum(chunk: bytes) -> bool:
-    return len(chunk) > 4 and google_crc32c.value(chunk[:-4]).to_bytes(4, "little") == chunk[-4:]
+    return len(chunk) > 4 and _checksum(chunk[:-4]) == chunk[-4:]
+
+
+def _checksum(data: bytes) -> bytes:
+    return google_crc32c.value(data).to_bytes(4, "little")
