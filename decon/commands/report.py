@@ -8,14 +8,18 @@ from decon.views.options import ReportOptions
 
 
 def command(results: str, /, *, options: Annotated[ReportOptions | None, FLAGS] = None) -> None:
-    """Write an HTML report that opens in a browser with no server and no network.
-
-    A large run's genes go in a folder beside the page, named like it with _files: keep the two
-    together.
+    """Write a report: one HTML file to send, which opens with no server and no network.
 
     Parameters
     ----------
     results
         A run's output folder or URL.
     """
-    print(f"Wrote {decon.report(results, **given(options))}")
+    from decon_storage.files import located
+
+    out = decon.report(results, **given(options))
+    filesystem, path = located(out)
+    size = filesystem.size(path) / 1e6
+    print(f"Wrote {out} ({size:.1f} MB). This one file is all that a reader needs.")
+    if size > (options or ReportOptions()).max_size:
+        print("It is over --max-size, since rounding its values any further would distort them.")

@@ -164,18 +164,6 @@ def test_two_outputs_need_two_names(here, refused):
     refused("sort-matrix --atlas atlas.csv --out x.csv --atlas-out ./x.csv", "two outputs")
 
 
-def test_a_report_deletes_only_its_own_data(here, monkeypatch):
-    theirs = Path("x_files/genes-of-interest.txt")
-    theirs.parent.mkdir()
-    theirs.write_text("elt-2")
-    with monkeypatch.context() as patch:
-        patch.setattr("decon.views.report.page._MOST_VALUES_IN_PAGE", 0)
-        decon.report("out", out="x.html")
-    assert list(Path("x_files").rglob("*.js"))
-    decon.report("out", out="x.html")
-    assert list(Path("x_files").iterdir()) == [theirs]
-
-
 def test_a_stored_report_that_was_edited_is_neither_replaced_nor_removed(here, refused):
     page = Path(decon.report("out"))
     decon.report("out")

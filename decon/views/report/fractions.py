@@ -5,145 +5,132 @@ from typing import Any
 
 import numpy as np
 
-from decon.views.figures.colours import EXPRESSION_COLOURS, PALETTE
-from decon.views.rankings import Question, lineage_cells, unresolved_groups
-from decon.views.report.page import Content
-from decon.views.report.shards import View
-from decon_core.analysis.enrichment import Z95
-from decon_core.lineage.anatomy import Anatomy
-from decon_core.lineage.layout import TreeLayout, founders, is_timed, landmarks
+from decon.views.report.budget import has_room_for
+from decon.views.report.checks import Check, Verdict
+from decon.views.report.packing import Packer
+from decon.views.report.page import Content, View, room_for_values
+from decon.views.report.paragraph import fractions_paragraph, references_of
+from decon.views.report.places import Places
+from decon.views.report.values import matrix_of
 from decon_core.methods.base import Status
+from decon_storage.inputs.worm.genes import other_names
 from decon_storage.results.published import Result
-from decon_storage.store.estimate import Estimate
 from decon_storage.store.runs import Run
 
-_TOP_GENES, _MOST_FOUNDERS, _MOST_TROUBLED, _MOST_GROUPS, _BINS = 10, 40, 30, 8, 30
-_DIAGNOSTICS = {"ess": "Effective sample size, worst cell", "rhat": "Split R-hat, worst cell"}
+_SCRIPTS = (
+    "anatomy",
+    "tree",
+    "tree_controls",
+    "gene",
+    "rankings",
+    "similar",
+    "checks",
+    "fractions",
+)
+_DIAGNOSTICS = {
+    "ess": "Effective sample size in a gene's worst cell (higher is better)",
+    "rhat": "Split R-hat in a gene's worst cell (1 is best)",
+}
+_BINS, _STRONG = 30, 0.75
 
 
-def fractions_content(run: Run, methods: Sequence[str], fdr: float) -> Content:
+def fractions_content(run: Run, methods: Sequence[str], fdr: float, most_bytes: float) -> Content:
+    """With no `methods` named, the page holds the best one and as many more as it has room for."""
     conditions = list(run.plan["estimates"])
-    shown: Sequence[str | None] = methods or (None,)
-    results = [Result.of(run, name, method) for name in conditions for method in shown]
-    everything = [Result.of(run, name, each) for name in conditions for each in run.estimates(name)]
-    first = results[0]
-    enriched = [_enriched(result, fdr) for result in results]
-    leaders = (group["genes"][0] for group in enriched[0] if group["genes"])
-    best = max(leaders, key=lambda gene: gene["fold_low"], default=None)
-    text = {
-        "first": first,
-        "fdr": fdr,
-        "enriched": enriched,
-        "designs": {name: _design(Result.of(run, name)) for name in conditions},
-        "convergence": [_convergence(result) for result in everything],
-    }
+    best = Result.of(run, conditions[0]).method
+    every_method = list(dict.fromkeys([best, *run.estimates(conditions[0])]))
+    named = list(dict.fromkeys(Result.of(run, conditions[0], name).method for name in methods))
+    results = [[Result.of(run, name, method) for method in every_method] for name in conditions]
+    leading = [each[0] for each in results]
+    places = [Places(result.groups) for result in leading]
+    checks, first = list(map(Check.of, leading)), leading[0]
     data = {
         "ids": first.genes,
         "names": first.gene_names if run.plan["gene_names"] else None,
-        "firstGene": first.genes.index(best["gene"]) if best else int(first.testable.argmax()),
+        "otherNames": _other_names(first),
+        "firstGene": _example_gene(first),
         "units": first.units,
-        "z": Z95,
-        "colours": EXPRESSION_COLOURS,
-        "palette": PALETTE,
-        "cells": first.anatomy.cells,
-        "tissues": first.anatomy.tissues,
-        "tree": _tree(first.anatomy),
-        "histograms": [each for result in everything for each in _histograms(result)],
+        "fdr": fdr,
+        "conditions": conditions,
+        "designs": [
+            each.for_page() | {"samples": result.outline.samples}
+            for each, result in zip(places, leading, strict=True)
+        ],
+        "checks": [check.samples for check in checks],
+        "endings": [_endings(result) for each in results for result in each],
     }
-    return Content("fractions.html", text, data, list(map(_view, results)))
-
-
-def _view(result: Result) -> View:
-    anatomy, samples = result.anatomy, np.arange(len(result.outline.samples))
-    dividing = np.flatnonzero(~anatomy.tree.is_terminal) if anatomy.tree else np.arange(0)
-    positions = {
-        "cell": np.arange(len(anatomy)),
-        "lineage": dividing,  # the others repeat their one cell
-        "tissue": np.arange(len(anatomy.tissues)),
+    views: list[View] = []
+    left_out = {
+        method: f"{method} is not in this file, which was made with --method {' '.join(named)}."
+        for method in every_method
+        if named and method not in named
     }
-    columns = {
-        f"{level}_{moment}": at
-        for level, at in positions.items()
-        for moment in ("mean", "variance")
+    for method in named or every_method:
+        at = every_method.index(method)
+        more = [*views, *map(_view, (each[at] for each in results), places)]
+        room = room_for_values(data, more, most_bytes)
+        if named or not views or has_room_for([view.packer for view in more], room):
+            views = more
+        else:
+            left_out[method] = (
+                f"{method} is not in this file, to keep it under {most_bytes / 1e6:g} MB. To add "
+                f"it, run decon report with a larger --max-size, or with --method {method}."
+            )
+    data |= {
+        "methods": [m for m in named or every_method if m not in left_out],
+        "leftOut": left_out,
     }
-    columns |= {"observed": samples, "fitted": samples}
-    return View(result.label, result.estimate, columns, {"samples": result.outline.samples})
-
-
-def _tree(anatomy: Anatomy) -> dict[str, Any] | None:
-    if (tree := anatomy.tree) is None:
-        return None
-    cell = np.full(len(tree), -1)
-    cell[anatomy.node] = np.arange(len(anatomy))
-    arrays = vars(TreeLayout.of(tree, is_timed(tree))) | {
-        "cell": cell,
-        "parent": tree.parent,
-        "stop": tree.stop,
-        "dies": tree.dies.astype(int),
-        "landmark": landmarks(tree).astype(int),
+    paragraph = fractions_paragraph(results, fdr)
+    text = {
+        "cells": len(first.anatomy),
+        "has_tree": first.anatomy.tree is not None,
+        "condition_pairs": [(name, name) for name in conditions],
+        "checks": checks,
+        "verdict": Verdict.of(checks),
+        "paragraph": paragraph,
+        "references": references_of(paragraph),
+        "settings": {each.method: each.estimate.attributes["settings"] for each in results[0]},
+        "attributes": first.estimate.attributes,
     }
-    return {name: values.tolist() for name, values in arrays.items()} | {
-        "names": tree.names,
-        "terminalNames": tree.terminal_name,
-        "tissues": tree.tissue,
-        "timed": is_timed(tree),
-    }
+    return Content("fractions.html", _SCRIPTS, text, data, views)
 
 
-def _enriched(result: Result, fdr: float) -> list[dict[str, Any]]:
-    """The leading genes of each founder and tissue."""
-    anatomy = result.anatomy
-    if anatomy.tree is None:
-        return []
-    targets = {
-        ("Founder", anatomy.lineages[node]): lineage_cells(anatomy, node)
-        for node in founders(anatomy.tree)[:_MOST_FOUNDERS]
-    } | {("Tissue", name): anatomy.tissue_of == at for at, name in enumerate(anatomy.tissues)}
-    tables = Question(result, fdr).genes_in(list(targets.values()))
-    return [
-        {
-            "kind": kind,
-            "name": name,
-            "cells": int(target.sum()),
-            "tested": table["q_value"].notna().any(),
-            "count": int(table["enriched"].sum()),
-            "genes": table[table["enriched"]].head(_TOP_GENES).to_dict("records"),
-        }
-        for ((kind, name), target), table in zip(targets.items(), tables, strict=True)
-    ]
+def _view(result: Result, places: Places) -> View:
+    details = {"condition": result.condition, "method": result.method, "label": result.label}
+    details |= {"status": "".join(map(str, result.status.tolist()))}
+    return View(Packer(matrix_of(result, places)), details)
 
 
-def _design(result: Result) -> dict[str, Any]:
-    seen = result.outline.seen
-    groups = unresolved_groups(result, seen)
-    return {
-        "quality": result.run.summary["quality"][result.condition],
-        "unseen": int((~seen).sum()),
-        "classes": int(seen.sum()) - sum(len(group["cells"]) - 1 for group in groups),
-        "unresolved": groups[:_MOST_GROUPS],
-    }
+def _other_names(result: Result) -> list[list[str]]:
+    """WormBase's names of each gene, but for those that the page already has."""
+    own = list(zip(result.genes, result.gene_names, strict=True))
+    lists = (
+        ["" if name in known else name for name, known in zip(names, own, strict=True)]
+        for names in other_names(result.genes)
+    )
+    return [names for names in lists if any(names)]
 
 
-def _convergence(result: Result) -> dict[str, Any]:
+def _example_gene(result: Result) -> int:
+    """The page opens on the gene that differs most between samples, among the strong ones."""
+    observed = np.nan_to_num(result.estimate.read("observed"))
+    level = observed.mean(axis=1)
+    is_strong = result.testable & (level > 0) & (level >= np.quantile(level, _STRONG))
+    return int((observed.std(axis=1) / np.where(is_strong, level, np.inf)).argmax())
+
+
+def _endings(result: Result) -> dict[str, Any]:
+    """How the genes' calculations ended."""
     troubled = np.flatnonzero(result.status >= Status.NOT_CONVERGED)
+    histograms = []
+    for name in _DIAGNOSTICS:
+        if name in result.estimate.plan["variables"]:
+            values = result.estimate.read(name)
+            counts, edges = np.histogram(values[np.isfinite(values)], _BINS)
+            histograms.append([_DIAGNOSTICS[name], edges.tolist(), counts.tolist()])
     return {
         "label": result.label,
         "counts": np.bincount(result.status, minlength=len(Status)).tolist(),
-        "settings": result.estimate.attributes["settings"],
-        "troubled": [(result.genes[at], result.gene_names[at]) for at in troubled[:_MOST_TROUBLED]],
-        "more": max(len(troubled) - _MOST_TROUBLED, 0),
+        "troubled": np.column_stack([troubled, result.status[troubled]]).tolist(),
+        "histograms": histograms,
     }
-
-
-def _histograms(result: Result) -> list[dict[str, Any]]:
-    return [
-        {"title": f"{title} ({result.label})", **_histogram(result.estimate, name)}
-        for name, title in _DIAGNOSTICS.items()
-        if name in result.estimate.plan["variables"]
-    ]
-
-
-def _histogram(estimate: Estimate, name: str) -> dict[str, Any]:
-    values = estimate.read(name)
-    counts, edges = np.histogram(values[np.isfinite(values)], _BINS)
-    return {"x": ((edges[1:] + edges[:-1]) / 2).tolist(), "y": counts.tolist()}

@@ -1,57 +1,54 @@
 """What the report says of a run on mixtures."""
 
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
-from decon.views.figures.colours import PALETTE
-from decon.views.report.page import Content
-from decon.views.report.shards import View
-from decon_core.analysis.enrichment import Z95, Comparison, compare
-from decon_core.analysis.regions import Level
+from decon.views.report.packing import Columns, Matrix, Packer, strips
+from decon.views.report.page import Content, View
+from decon.views.report.paragraph import mixtures_paragraph, references_of
+from decon_core.arrays import Floats, Ints
 from decon_core.methods.base import Status
-from decon_storage.store.estimate import Estimate
+from decon_storage.inputs.mixtures.options import SEQUENCED
 from decon_storage.store.runs import Run
 
-_TOP_GENES = 10
+_PER_MIXTURE = ("mixtures", "proportions", "lower", "upper", "fit", "poor_fit")
+_FILE_MENTION = " (see fit.csv)"  # the page's reader has the table, and not the file
 
 
 def mixtures_content(run: Run, fdr: float) -> Content:
     ((method, estimate),) = run.estimates().items()
-    summary, genes = run.summary, estimate.read("gene").tolist()
-    types = [each["name"] for each in summary["types"]]
-    markers = _markers(estimate, genes, fdr)
-    leaders = [marker["genes"][0]["gene"] for marker in markers if marker["genes"]]
-    counts = np.bincount(estimate.read("status"), minlength=len(Status)).tolist()
-    text = {"summary": summary, "markers": markers, "fdr": fdr, "method": method, "counts": counts}
+    summary, genes, status = run.summary, estimate.read("gene").tolist(), estimate.read("status")
+    mean, variance = (estimate.read(f"signature_{moment}") for moment in ("mean", "variance"))
+
+    def read(chosen: Ints) -> Iterator[list[Floats]]:
+        return ([mean[rows], np.sqrt(variance[rows])] for rows in strips(chosen))
+
+    types = Columns(np.arange(mean.shape[1]))
+    packer = Packer(Matrix(len(genes), {"signature_mean": types, "signature_sd": types}, read))
+    view = View(packer, {"label": method, "status": "".join(map(str, status.tolist()))})
+    has_signatures = any(each["has_signature"] for each in summary["types"])
+    known = np.nan_to_num(mean)
     data = {
         "ids": genes,
         "names": None,
-        "firstGene": genes.index(leaders[0]) if leaders else 0,
-        "z": Z95,
-        "palette": PALETTE,
-        "types": types,
-        **{name: summary[name] for name in ("mixtures", "proportions", "lower", "upper")},
+        "firstGene": int((known.max(axis=1) - 10 * np.median(known, axis=1)).argmax()),
+        "units": "CPM" if estimate.attributes["units"] in SEQUENCED else "",
+        "fdr": fdr,
+        "types": summary["types"],
+        "proportionAxis": "Proportion of the mixture",
+        "hasSignatures": has_signatures,
+        **{name: summary[name] for name in _PER_MIXTURE},
     }
-    columns = dict.fromkeys(["signature_mean", "signature_variance"], np.arange(len(types)))
-    return Content("mixtures.html", text, data, [View(method, estimate, columns, {})])
-
-
-def _markers(estimate: Estimate, genes: list[str], fdr: float) -> list[dict[str, Any]]:
-    """For each type, the genes that are higher in it than in the highest other type."""
-    levels = Level(estimate.read("signature_mean"), np.sqrt(estimate.read("signature_variance")))
-    testable, rows = estimate.read("status") == Status.OK, np.arange(len(genes))
-    markers = []
-    for kind in range(levels.mean.shape[1]):
-        rivals = np.nan_to_num(levels.mean, nan=-1)
-        rivals[:, kind] = -2
-        sides = levels[:, kind], levels[rows, rivals.argmax(axis=1)]
-        found = compare(Comparison(*sides, -np.ones(len(genes))), testable, False)
-        count = int((found.q_value <= fdr).sum())
-        leading = [
-            {"gene": genes[at], "gene_name": genes[at]}
-            | {name: float(getattr(found, name)[at]) for name in ("fold", "fold_low", "q_value")}
-            for at in found.order(fdr, "higher")[: min(count, _TOP_GENES)]
-        ]
-        markers.append({"count": count, "genes": leading})
-    return markers
+    paragraph = mixtures_paragraph(summary, estimate.attributes, fdr)
+    warnings = [line.replace(_FILE_MENTION, "") for line in summary["warnings"]]
+    text = {
+        "summary": summary,
+        "warnings": warnings,
+        "proportion_words": "The share of the mixture that belongs to a cell type.",
+        "counts": np.bincount(status, minlength=len(Status)).tolist(),
+        "paragraph": paragraph,
+        "references": references_of(paragraph),
+        "attributes": estimate.attributes,
+    }
+    return Content("mixtures.html", ("mixtures",), text, data, [view] * has_signatures)

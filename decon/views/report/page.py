@@ -1,22 +1,38 @@
-"""Filling in the page, and writing it after the data that it needs."""
+"""Filling in the page: one file that holds its own styles, scripts and values."""
 
 import json
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
-from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from decon.views.report.shards import View
+from decon.views.figures.colours import EXPRESSION_COLOURS, PALETTE
+from decon.views.report import packing
+from decon.views.report.budget import STEPS, finest_step
+from decon.views.report.packing import Packer
 from decon.views.terminal import formatted
+from decon_core.analysis.enrichment import Z95
 from decon_core.methods.base import Status
-from decon_storage.exports.outputs import Outputs
-from decon_storage.exports.pages import data_folder, staged_page
 from decon_storage.store.runs import Run
 
-_MOST_VALUES_IN_PAGE = 2_000_000
-_DATA_PREFIX = "genes-"
+_SHARED_SCRIPTS = ("dom", "address", "values", "search", "table", "charts", "enrichment")
+_TEXT_BYTES = 250_000  # allowed for the scripts, the words and the columns' descriptions
+STATUS_NOTES = {
+    Status.OK: "",
+    Status.ALL_ZERO: "No sample detected this gene.",
+    Status.ADJUSTED: "No pattern fits this gene's data exactly, so the nearest fit is shown.",
+    Status.NOT_CONVERGED: "The calculation did not settle for this gene: do not trust its values.",
+    Status.FAILED: "The calculation failed for this gene, so it has no values.",
+}
+
+
+@dataclass(frozen=True)
+class View:
+    """One estimate: its values, and what else the scripts know of it."""
+
+    packer: Packer
+    details: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -24,35 +40,58 @@ class Content:
     """`text` fills the template, and `data` is what its scripts read."""
 
     template: str
+    scripts: tuple[str, ...]
     text: dict[str, Any]
     data: dict[str, Any]
     views: list[View]
 
 
-def write_page(run: Run, content: Content, out: str, outputs: Outputs) -> None:
-    """A small run makes one file. A large one keeps its genes in `<name>_files` beside it."""
-    values = sum(view.width * view.estimate.plan["genes"] for view in content.views)
-    in_page = {}
-    with staged_page(outputs, out, run) as (path, beside):
-        for key, shard in (part for view in content.views for part in view.shards()):
-            if values <= _MOST_VALUES_IN_PAGE:
-                in_page[key] = shard
-                continue
-            # A script, since a page opened from disk may load scripts but may not fetch files.
-            script = f"decon.receive({json.dumps(key)}, {json.dumps(shard)});"
-            file = beside / f"{_DATA_PREFIX}{key}.js"
-            file.parent.mkdir(exist_ok=True)
-            file.write_text(script)
-        data = content.data | {
-            "views": [view.describe() for view in content.views],
-            "shards": in_page,
-            "shardFolder": f"{quote(data_folder(path.name), safe='')}/{_DATA_PREFIX}",
-            "statuses": [status.name.lower().replace("_", " ") for status in Status],
-        }
-        path.write_text(_rendered(run, content, data), encoding="utf-8")
+def room_for_values(data: dict[str, Any], views: list[View], most_bytes: float) -> float:
+    described = [data, *(view.details for view in views)]
+    return most_bytes - len(json.dumps(described, separators=(",", ":"))) - _TEXT_BYTES
 
 
-def _rendered(run: Run, content: Content, data: dict[str, Any]) -> str:
+def rendered(run: Run, content: Content, most_bytes: float) -> bytes:
+    """The page, with values as precise as its size allows. It is larger only at the coarsest."""
+    room = room_for_values(content.data, content.views, most_bytes)
+    at = finest_step([view.packer for view in content.views], room)
+    while len(page := _page(run, content, float(STEPS[at]))) > most_bytes and at < len(STEPS) - 1:
+        at = min(at + 3, len(STEPS) - 1)
+    return page
+
+
+def _page(run: Run, content: Content, step: float) -> bytes:
+    views, parts = [], {}
+    for at, view in enumerate(content.views):
+        description, texts = view.packer.pack(step)
+        views.append(view.details | description | {"key": f"v{at}"})
+        parts |= {f"v{at}-{name}": text for name, text in texts.items()}
+    data = content.data | {
+        "views": views,
+        "title": f"lineage-decon, run {run.number}",
+        "z": Z95,
+        "palette": PALETTE,
+        "colours": EXPRESSION_COLOURS,
+        "testable": [Status.OK, Status.ADJUSTED],
+        "statusNotes": list(STATUS_NOTES.values()),
+        "statuses": [status.name.lower().replace("_", " ") for status in Status],
+        "packing": {
+            "floor": packing.FLOOR,
+            "tileGenes": packing.TILE_GENES,
+            "tileColumns": packing.TILE_COLUMNS,
+            "basisScale": packing.BASIS_SCALE,
+        },
+    }
+    folder = files(__package__) / "scripts"
+    scripts = [
+        (folder / f"{name}.js").read_text("utf-8") for name in _SHARED_SCRIPTS + content.scripts
+    ]
+    template = _environment().get_template(content.template)
+    shared = {"run": run, "data": data, "parts": parts, "scripts": scripts, "step": step}
+    return template.render(content.text | shared).encode()
+
+
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -61,8 +100,5 @@ def _rendered(run: Run, content: Content, data: dict[str, Any]) -> str:
         lstrip_blocks=True,
     )
     environment.filters["shown"] = formatted
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    plotly = files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8")
-    return environment.get_template(content.template).render(
-        content.text, run=run, views=content.views, data=data, plotly=plotly
-    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment

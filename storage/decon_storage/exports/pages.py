@@ -1,4 +1,4 @@
-"""Where a report goes: a page, and beside it a folder for data that the page cannot hold."""
+"""Where a report goes: to a file that the user names, or into the folder of its run."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,24 +14,17 @@ _PAGE_MARK, _DATA_MARK = b"const decon = { receive:", b"decon.receive("
 
 
 @contextmanager
-def staged_page(outputs: Outputs, out: str, run: Run | None) -> Iterator[tuple[Path, Path]]:
-    """A path for the page and a folder for its data, which the page finds in `data_folder`."""
+def staged_page(outputs: Outputs, out: str, run: Run) -> Iterator[Path]:
+    """A local path to fill, which becomes the page if the block ends well."""
     file = outputs.file(out, PAGE_FORMATS)
-    parent, _, name = file.location.rpartition("/")
-    if run is not None and out == run.store.url(run.report_key):
-        folder = _stored_report(outputs, run)
-        folder.check([name])
-        with folder.staged() as scratch:
-            (scratch / data_folder(name)).mkdir()
-            yield scratch / name, scratch / data_folder(name)
-    else:
-        beside = outputs.folder(f"{parent}/{data_folder(name)}", "report", marks=[_DATA_MARK])
-        with file.staged() as page, beside.staged() as data:
-            yield page, data
-
-
-def data_folder(page_name: str) -> str:
-    return f"{page_name.rpartition('.')[0]}_files"
+    if out != run.store.url(run.report_key):
+        with file.staged() as page:
+            yield page
+        return
+    folder, name = _stored_report(outputs, run), file.location.rpartition("/")[2]
+    folder.check([name])
+    with folder.staged() as scratch:
+        yield scratch / name
 
 
 def check_report_is_ours(run: Run) -> None:

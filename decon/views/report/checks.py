@@ -1,0 +1,109 @@
+"""The quality check, in words for a reader who will never run a command."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from decon_core.errors import listed
+from decon_storage.results.published import Result
+
+_NOISE_BASIS = {
+    "replicates": "as measured from the replicates",
+    "assumed": "which is an assumption, since there are no replicates to measure it from",
+    "given": "as stated with --noise",
+}
+
+
+@dataclass(frozen=True)
+class Check:
+    """One condition's samples, the flagged ones first."""
+
+    condition: str
+    samples: list[dict[str, Any]]
+    warnings: list[str]
+    findings: list[str]
+
+    @classmethod
+    def of(cls, result: Result) -> "Check":
+        quality = result.run.summary["quality"][result.condition]
+        warnings = quality["warnings"]
+        samples = [{"advice": _advice(row, warnings)} | row for row in quality["samples"]]
+        samples.sort(key=lambda row: not row["flag"])
+        findings = [_noise(quality["noise"]), *_agreement(samples), *_resolution(result)]
+        return cls(result.condition, samples, warnings, findings)
+
+    @property
+    def is_compared(self) -> bool:
+        """Whether any sample could be checked against another."""
+        return any(_known(self.samples, key) for key in ("predicted", "replicate_agreement"))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the first screen says. `lines` say what is wrong and what to do."""
+
+    words: str
+    lines: list[str]
+    is_doubtful: bool
+
+    @classmethod
+    def of(cls, checks: list[Check]) -> "Verdict":
+        rows = [row for check in checks for row in check.samples]
+        lines = [line for check in checks for line in check.warnings]
+        if flagged := sum(bool(row["flag"]) for row in rows):
+            need = "needs" if flagged == 1 else "need"
+            words = (
+                f"{flagged} of {len(rows)} samples {need} a look before you trust these results."
+            )
+        elif lines:
+            words = "The samples need a look before you trust these results."
+        elif all(check.is_compared for check in checks):
+            return cls(f"No problem was found in the {len(rows)} samples.", [], False)
+        else:
+            words = (
+                "No sample was flagged, but there are too few replicates, gates or genes to check."
+            )
+        return cls(words, lines, True)
+
+
+def _advice(row: dict[str, Any], warnings: list[str]) -> str:
+    """For a run whose check kept its advice only in the warnings."""
+    named = (line for line in warnings if row["flag"] and listed([row["sample"]]) in line)
+    return next(named, "See the warnings above." if row["flag"] else "")
+
+
+def _known(samples: list[dict[str, Any]], key: str) -> list[float]:
+    return [row[key] for row in samples if row[key] is not None]
+
+
+def _noise(noise: dict[str, Any]) -> str:
+    if not noise["variation"]:
+        return "The measurements were taken to be exact, so the intervals allow for no noise."
+    basis = _NOISE_BASIS.get(noise["basis"], "as estimated from the data")
+    return f"A repeat of a measurement would typically be off by {noise['variation']:.0%}, {basis}."
+
+
+def _agreement(samples: list[dict[str, Any]]) -> list[str]:
+    replicates, predicted = (_known(samples, key) for key in ("replicate_agreement", "predicted"))
+    return [
+        f"Replicates agree with a typical correlation of {np.median(replicates):.2f}."
+        if replicates
+        else "No replicates could be compared.",
+        "With each gate left out in turn, the other gates predicted it with a typical correlation "
+        f"of {np.median(predicted):.2f} (1 is perfect, 0 is chance)."
+        if predicted
+        else "There are too few gates or genes to check each gate against the others.",
+    ]
+
+
+def _resolution(result: Result) -> list[str]:
+    groups = result.groups
+    sizes = np.bincount(groups.of_cell[groups.seen])
+    lines = [
+        f"The gates divide the {groups.seen.sum():,} sorted cells into "
+        f"{np.count_nonzero(sizes):,} groups. The largest has {sizes.max():,}."
+    ]
+    if unseen := (~groups.seen).sum():
+        lines.append(f"{unseen:,} cells are in no sample, so their expression is unknown.")
+    return lines

@@ -1,0 +1,180 @@
+"""Every gene's values, small enough to send in the page and quick to read by gene or by column.
+
+A value x of a gene with average level s becomes y = w (log(x / s + FLOOR) − c), for its column's
+weight w and centre c. Each block of neighbouring columns is rotated onto its principal components
+(transform coding), and the coefficients are rounded to multiples of a step. The error of y is then
+close to normal with variance step² / 12, so 99.9% of values are within step × (x + FLOOR × s).
+`values.js` undoes all this.
+"""
+
+import base64
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from decon_core.arrays import Bools, Floats, Ints
+
+FLOOR = 0.05
+TILE_GENES, TILE_COLUMNS = 1024, 256
+BASIS_SCALE = 1024
+_SAMPLE_PARTS, _SAMPLE_GENES = 6, 256
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Some positions of one variable.
+
+    Columns are laid out in order of `place`, so that those that vary together share a block.
+    A `weight` of 4 keeps a column four times as precisely. A `unitless` one is not divided by s.
+    """
+
+    positions: Ints
+    place: Ints | int = 0
+    weight: Floats | float = 1.0
+    unitless: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """Genes × columns of non-negative values. The first variable gives a gene's average level.
+
+    `read` takes genes, and yields for each TILE_GENES of them every variable's chosen positions.
+    """
+
+    genes: int
+    variables: dict[str, Columns]
+    read: Callable[[Ints], Iterator[list[Floats]]]
+
+    @cached_property
+    def _order(self) -> Ints:
+        return np.argsort(self._each_column("place"), kind="stable")
+
+    @cached_property
+    def weights(self) -> Floats:
+        return self._each_column("weight")[self._order].astype(np.float32)
+
+    def _each_column(self, field: str) -> np.ndarray:
+        parts = self.variables.values()
+        return np.concatenate([np.broadcast_to(getattr(p, field), len(p.positions)) for p in parts])
+
+    def layout(self) -> dict[str, list[int]]:
+        """For each variable, the column of each position, or −1."""
+        columns, layout = iter(np.argsort(self._order).tolist()), {}
+        for name, variable in self.variables.items():
+            found = dict(zip(variable.positions.tolist(), columns, strict=False))
+            layout[name] = [found.get(at, -1) for at in range(max(found, default=-1) + 1)]
+        return layout
+
+    def logs(self, genes: Ints) -> Iterator[tuple[Floats, Floats]]:
+        """Each gene's level s, and columns × genes of log(x / s + FLOOR)."""
+        ends = np.cumsum([len(variable.positions) for variable in self.variables.values()])
+        rows = np.split(np.argsort(self._order), ends[:-1])
+        for parts in self.read(genes):
+            level = _average(parts[0])
+            if (silent := level <= 0).any():  # an undetected gene still has error bars
+                level[silent] = _average(np.hstack([part[silent] for part in parts[:2]]))
+            level[level <= 0] = 1
+            values = np.empty((ends[-1], len(level)), np.float32)
+            for variable, part, at in zip(self.variables.values(), parts, rows, strict=True):
+                values[at] = part.T if variable.unitless else part.T / level
+            np.maximum(values, 0, out=values)
+            values += FLOOR
+            yield level, np.log(values, out=values)
+
+
+def strips(genes: Ints) -> Iterator[Ints]:
+    return (genes[start : start + TILE_GENES] for start in range(0, len(genes), TILE_GENES))
+
+
+def _average(values: Floats) -> Floats:
+    known = np.isfinite(values)
+    return (values.sum(axis=1, where=known) / np.maximum(known.sum(axis=1), 1)).astype(np.float32)
+
+
+class Packer:
+    """Learns a matrix's components from a sample of its genes, and packs it at any step."""
+
+    def __init__(self, matrix: Matrix) -> None:
+        self.matrix = matrix
+        spacing = -(-matrix.genes // (_SAMPLE_PARTS * _SAMPLE_GENES)) * _SAMPLE_GENES
+        chosen = np.flatnonzero(np.arange(matrix.genes) % spacing < _SAMPLE_GENES)
+        sample = np.hstack([logs for _, logs in matrix.logs(chosen)])
+        self.centre = _average(sample).round(2)
+        self.bases: list[Ints] = []
+        self._inverses: list[Floats] = []
+        # Sizes are judged on genes that did not shape the components.
+        if matrix.genes > TILE_GENES:
+            shaping = np.arange(len(chosen)) % 6 > 0
+            for block, _ in self._blocks(sample[:, shaping]):
+                components = np.linalg.eigh(block @ block.T.astype(float)).eigenvectors[:, ::-1]
+                self.bases.append(np.rint(BASIS_SCALE * components).astype(np.int32))
+                self._inverses.append(np.linalg.inv(self.bases[-1] / BASIS_SCALE).astype("f4"))
+            sample = sample[:, ~shaping]
+        self._trial = list(self._coefficients(sample))
+        self._packed_bases = [packed(basis) for basis in self.bases]
+
+    def _blocks(self, logs: Floats) -> Iterator[tuple[Floats, Bools]]:
+        """Columns × genes of y, with 0 for an unknown value, and which those are."""
+        for start in range(0, len(logs), TILE_COLUMNS):
+            rows = slice(start, start + TILE_COLUMNS)
+            block = logs[rows] - self.centre[rows, None]
+            block *= self.matrix.weights[rows, None]
+            unknown = ~np.isfinite(block)
+            block[unknown] = 0
+            yield block, unknown
+
+    def _coefficients(self, logs: Floats) -> Iterator[tuple[Floats, Bools]]:
+        for at, (block, unknown) in enumerate(self._blocks(logs)):
+            yield (self._inverses[at] @ block if self._inverses else block), unknown
+
+    def size(self, step: float) -> float:
+        """About how many bytes of the page the matrix would take."""
+        tried = sum(len(_tile(*block, step)) for block in self._trial)
+        genes = self._trial[0][0].shape[1]
+        return tried * self.matrix.genes / genes + sum(map(len, self._packed_bases))
+
+    def pack(self, step: float) -> tuple[dict[str, Any], dict[str, str]]:
+        """What the page needs to read the matrix, and the parts' texts by name."""
+        parts = {f"basis-{at}": text for at, text in enumerate(self._packed_bases)}
+        for strip, (level, logs) in enumerate(self.matrix.logs(np.arange(self.matrix.genes))):
+            parts[f"level-{strip}"] = packed(level.view(np.int32))
+            for at, block in enumerate(self._coefficients(logs)):
+                parts[f"{strip}-{at}"] = _tile(*block, step)
+        description = {
+            "step": step,
+            "rotated": bool(self.bases),
+            "columns": self.matrix.layout(),
+            "unitless": [name for name, each in self.matrix.variables.items() if each.unitless],
+            "centres": self.centre.astype(float).round(2).tolist(),
+            "weights": self.matrix.weights.tolist(),
+        }
+        return description, parts
+
+
+def _tile(coefficients: Floats, unknown: Bools, step: float) -> str:
+    return packed(np.rint(coefficients * np.float32(1 / step)).astype(np.int32), unknown)
+
+
+def packed(integers: Ints, unknown: Bools | None = None) -> str:
+    """Five lengths, then five planes of bytes, deflated and in base64.
+
+    The planes are the four bytes of each zigzag-coded integer, lowest first, and the marks of
+    unknown values. Each ends with its last row that is not all zero.
+    """
+    rows = np.atleast_2d(integers).astype(np.int32, copy=False)
+    zigzag = ((rows << 1) ^ (rows >> 31)).view(np.uint32)
+    highest = zigzag.max(axis=1)
+    planes = [
+        (zigzag[: len(np.trim_zeros(highest >> shift, "b"))] >> shift).astype(np.uint8).tobytes()
+        for shift in (0, 8, 16, 24)
+    ]
+    planes.append(unknown.tobytes() if unknown is not None and unknown.any() else b"")
+    lengths = np.array([len(plane) for plane in planes], "<u4").tobytes()
+    deflate = zlib.compressobj(1, memLevel=7, strategy=zlib.Z_RLE)
+    return base64.b64encode(
+        deflate.compress(b"".join([lengths, *planes])) + deflate.flush()
+    ).decode()

@@ -1,0 +1,174 @@
+"""The lineages, tissues and cells that a reader can find and rank, and what the gates resolve."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from decon_core.analysis.descriptions import describe
+from decon_core.analysis.regions import averaging
+from decon_core.analysis.resolution import Groups, lineage_cells
+from decon_core.arrays import Bools, Ints
+from decon_core.lineage.anatomy import Anatomy
+from decon_core.lineage.layout import TreeLayout, founders, is_timed, landmarks
+from decon_core.lineage.names import terminal_names, tissue_cells
+
+_MOST_FOUNDERS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Place:
+    """`stored` is the level and position at which a run holds its average, if it does."""
+
+    kind: str
+    name: str
+    cells: Bools
+    nodes: list[int]
+    stored: tuple[str, int] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """One condition's places. Those with the same cells are one set, and are ranked once."""
+
+    groups: Groups
+
+    @property
+    def anatomy(self) -> Anatomy:
+        return self.groups.anatomy
+
+    @cached_property
+    def node_of_cell(self) -> Ints:
+        return self.anatomy.node if self.anatomy.tree else np.arange(len(self.anatomy))
+
+    @cached_property
+    def dividing(self) -> Ints:
+        tree = self.anatomy.tree
+        return np.flatnonzero(~tree.is_terminal) if tree else np.arange(0)
+
+    @cached_property
+    def places(self) -> list[Place]:
+        return list(self._every_place())
+
+    def _every_place(self) -> Iterator[Place]:
+        anatomy, nodes, everyone = self.anatomy, self.node_of_cell, np.arange(len(self.anatomy))
+        for node in self.dividing.tolist():
+            cells = lineage_cells(anatomy, node)
+            yield Place("lineage", anatomy.lineages[node], cells, [node], ("lineage", node))
+        for at, name in enumerate(anatomy.cells):
+            yield Place("cell", name, everyone == at, [int(nodes[at])], ("cell", at))
+        bearers = defaultdict(list)
+        for at, name in enumerate(terminal_names(anatomy)):
+            if name and name != anatomy.cells[at]:
+                bearers[name].append(at)
+        for name, members in bearers.items():
+            yield Place("cell", name, np.isin(everyone, members), nodes[members].tolist(), None)
+        for at, (name, cells) in enumerate(tissue_cells(anatomy).items()):
+            stored = ("tissue", at) if at < len(anatomy.tissues) else None
+            if cells.any():
+                yield Place("tissue", name, cells, nodes[cells].tolist(), stored)
+
+    @cached_property
+    def sets(self) -> dict[bytes, Place]:
+        """The first place with each set of cells."""
+        sets: dict[bytes, Place] = {}
+        for place in self.places:
+            sets.setdefault(place.cells.tobytes(), place)
+        return sets
+
+    @cached_property
+    def resolved(self) -> dict[Place, tuple[bool, bool]]:
+        """Whether the gates can show that a set is higher than the other cells; and lower."""
+        resolves = self.groups.resolves
+        return {
+            place: (resolves(place.cells), resolves(~place.cells)) for place in self.sets.values()
+        }
+
+    def is_stored(self, place: Place) -> bool:
+        return place.stored is not None and bool(self.groups.seen[place.cells].all())
+
+    @cached_property
+    def compared(self) -> list[Place]:
+        """The sets whose comparison with the other cells goes in the page, for every gene.
+
+        No test is made of the rest, so the page ranks them from their own averages.
+        """
+        seen = self.groups.seen
+        return [
+            place
+            for place, resolved in self.resolved.items()
+            if (any(resolved) or not self.is_stored(place))
+            and 0 < seen[place.cells].sum() < seen.sum()
+        ]
+
+    @cached_property
+    def prominent(self) -> list[Place]:
+        """The founders' lineages and the tissues, or with no tree the first few cells."""
+        anatomy = self.anatomy
+        if anatomy.tree is None:
+            return self.places[:_MOST_FOUNDERS]
+        nodes = founders(anatomy.tree)[:_MOST_FOUNDERS]
+        wanted = {("lineage", node) for node in nodes.tolist()}
+        wanted |= {("tissue", at) for at in range(len(anatomy.tissues))}
+        return [place for place in self.places if place.stored in wanted]
+
+    def for_page(self) -> dict[str, Any]:
+        anatomy, groups = self.anatomy, self.groups
+        set_number = {key: at for at, key in enumerate(self.sets)}
+        resolved = (groups.resolves(anatomy.tissue_of == at) for at in range(len(anatomy.tissues)))
+        return _tree(anatomy) | {
+            "group": np.where(groups.seen, groups.of_cell, -1).tolist(),
+            "groups": [
+                {"size": size, "words": describe(anatomy, groups.of_cell == at) if size > 1 else ""}
+                for at, size in enumerate(groups.sizes.tolist())
+            ],
+            "tissues": [
+                {"name": name, "resolved": found}
+                for name, found in zip(anatomy.tissues, resolved, strict=True)
+            ],
+            "places": [
+                [place.kind, place.name, place.nodes, set_number[place.cells.tobytes()]]
+                for place in self.places
+            ],
+            "prominent": [self.places.index(place) for place in self.prominent],
+            **self._sets_for_page(),
+        }
+
+    def _sets_for_page(self) -> dict[str, Any]:
+        """Rows of: cells, their share, stored at, compared at, higher, lower, enclosed by."""
+        seen, slot = self.groups.seen, {place: at for at, place in enumerate(self.compared)}
+        weights = averaging(self.anatomy, seen)
+        wider: dict[bytes, tuple[int, Bools]] = {}
+        rows = []
+        for place, (higher, lower) in self.resolved.items():
+            around = None
+            if not higher:
+                cells = self.groups.enclosing(place.cells)
+                around, _ = wider.setdefault(cells.tobytes(), (len(wider), cells))
+            size, share = int(seen[place.cells].sum()), float(f"{weights @ place.cells:.6g}")
+            stored = place.stored if self.is_stored(place) else None
+            rows.append([size, share, stored, slot.get(place), int(higher), int(lower), around])
+        enclosing = [describe(self.anatomy, cells) for _, cells in wider.values()]
+        return {"sets": rows, "enclosing": enclosing}
+
+
+def _tree(anatomy: Anatomy) -> dict[str, Any]:
+    """With no tree, each cell is a terminal node with no parent."""
+    tree, cells = anatomy.tree, np.arange(len(anatomy))
+    if tree is None:
+        none, blank = np.zeros_like(cells), [""] * len(cells)
+        arrays = {"x": cells, "cell": cells, "stop": cells + 1, "parent": none - 1, "dies": none}
+        arrays |= {"leaves": none + 1, "top": none, "bottom": none + 1}
+        words = {"names": anatomy.cells, "terminalNames": blank, "fates": blank, "timed": False}
+    else:
+        cell = np.full(len(tree), -1)
+        cell[anatomy.node] = cells
+        arrays = vars(TreeLayout.of(tree, is_timed(tree))) | {"cell": cell, "parent": tree.parent}
+        arrays |= {"stop": tree.stop, "dies": tree.dies * 1, "landmark": landmarks(tree) * 1}
+        words = {"names": tree.names, "terminalNames": tree.terminal_name, "fates": tree.tissue}
+        words |= {"timed": is_timed(tree)}
+    numbers = {name: values.round(3).tolist() for name, values in arrays.items()}
+    return numbers | words | {"isTree": tree is not None}

@@ -1,0 +1,118 @@
+// The report of a run on mixtures.
+const typeNames = data.types.map(({ name }) => name);
+const [signatures] = data.views;
+
+// Past the palette's end its colours return, paler each time.
+function typeColour(at) {
+  const round = Math.floor(at / data.palette.length);
+  return shade(1 - 0.55 ** round, [data.palette[at % data.palette.length], "#ffffff"]);
+}
+
+const mixtures = data.mixtures.map((name, row) => ({
+  name, fit: data.fit[row] ?? NaN, isPoor: data.poor_fit[row],
+  ...Object.fromEntries(["proportions", "lower", "upper"].map((key) => [key, data[key][row].map((share) => share ?? NaN)])),
+}));
+
+function proportionsChart(rows, width) {
+  const names = rows.map(({ name, isPoor }) => (isPoor ? `${name} *` : name));
+  const left = Math.min(largest(names.map((name) => textWidth(name))), 0.4 * width) + 10;
+  const entries = typeNames.map((name, at) =>
+    ({ label: shortened(name, width - 40), draw: (x, y) => box(x - 7, y - 5, 14, 10, typeColour(at)) }));
+  if (rows.some(({ isPoor }) => isPoor)) entries.push({ label: "poor fit", draw: (x, y) => text(x, y + 6, "*") });
+  const key = legend(entries, width, 0);
+  const [pitch, length] = [16, width - left - 18];
+  const end = key.bottom + pitch * rows.length;
+  const bars = rows.map(({ name, proportions }, row) => {
+    let start = 0;
+    const y = key.bottom + pitch * row;
+    return [text(left - 6, y + 11, shortened(names[row], left - 7), END), proportions.map((share, at) =>
+      share > 0 && box(left + length * ((start += share) - share), y + 1, length * share, pitch - 3, typeColour(at), {},
+        svg("title", {}, `${name}: ${typeNames[at]} ${percent(share)}`)))];
+  });
+  return picture(width, end + 36, "Proportions of the cell types in each mixture", key.parts, bars,
+    [0, 25, 50, 75, 100].map((tick) => text(left + (length * tick) / 100, end + 13, `${tick}%`, MIDDLE)),
+    text(left + length / 2, end + 30, data.proportionAxis, MIDDLE));
+}
+
+function showProportions() {
+  const mostly = ({ proportions }) => typeNames[proportions.indexOf(largest(proportions))];
+  const rows = mixtures.filter((row) =>
+    (!state.only || row.isPoor === (state.only === "poor")) && (!state.mostly || mostly(row) === state.mostly));
+  const ofType = (name, at) => [
+    numberColumn(name, name, (row) => row.proportions[at], {
+      show: (row) => [percent(row.proportions[at]), " ",
+        Number.isFinite(row.lower[at]) && html("small", {}, `${percent(row.lower[at])} to ${percent(row.upper[at])}`)],
+    }),
+    { name: `${name} low`, value: (row) => row.lower[at] }, { name: `${name} high`, value: (row) => row.upper[at] },
+  ];
+  const columns = [
+    textColumn("Mixture", "mixture", (row) => row.name),
+    numberColumn("Fit", "fit", (row) => row.fit, { show: (row) => shown(row.fit) + (row.isPoor ? " (poor)" : "") }),
+    { name: "poor_fit", value: (row) => String(row.isPoor) }, ...typeNames.flatMap(ofType),
+  ];
+  const width = Math.min(byId("shares").clientWidth, 900);
+  const chart = (first, all) => first.length > 0 && [proportionsChart(first, width),
+    saveButtons("proportions", () => framed(proportionsChart(all, 900), "Proportions of cell types", `${data.title}.`))];
+  fill(byId("shares"), table({
+    id: "mixtures", file: "proportions", noun: "mixture", rows, columns, chart, firstRows: 30, flagged: (row) => row.isPoor,
+  }));
+}
+
+// A type against the highest other type, with their errors taken to be opposed.
+async function typeRanking(type) {
+  const [means, sds] = await Promise.all(["signature_mean", "signature_sd"].map((variable) =>
+    Promise.all(typeNames.map((_, at) => valuesAt(signatures, variable, at)))));
+  const others = indices(typeNames.length).filter((at) => at !== type && data.types[at].has_signature);
+  return ranked(signatures, (gene) => {
+    const rival = others.reduce((best, at) => (means[at][gene] > means[best][gene] ? at : best), others[0]);
+    const [other, otherSd] = [means, sds].map((all) => all[rival]?.[gene] ?? NaN);
+    return { mean: means[type][gene], sd: sds[type][gene], other, otherSd, correlation: -1 };
+  }, true);
+}
+
+async function showTypes() {
+  const rankingOf = (name) => ({ in: name, "genes.find": "", "genes.rows": "" });
+  const type = typeNames.indexOf(state.in);
+  if (state.in && !data.types[type]?.has_signature) {
+    throw new Missing(`This run has no expression for a cell type “${state.in}”. `, link({ in: "" }, "See the types"), ".");
+  }
+  const title = state.in ? `Genes higher in ${state.in} than in any other type` : "Cell types";
+  fill(byId("rankings-name"), title);
+  if (state.in) {
+    const rows = await stillWanted(typeRanking(type));
+    fill(byId("ranking"),
+      html("p", {}, `${plural(rows.filter(isDiscovery).length, "gene")} confidently so. `, link({ in: "" }, "Back to all types"), "."),
+      rankingTable("genes", title, rows, "Highest other type"));
+    return title;
+  }
+  const summaries = await stillWanted(Promise.all(data.types.map(async ({ name, cells, has_signature: isKnown }, at) => ({
+    name, cells, link: isKnown && rankingOf(name), rows: isKnown ? await typeRanking(at) : [],
+    note: isKnown ? "" : "The mixtures cannot give its expression.",
+  }))));
+  fill(byId("ranking"), signatures && html("p", {}, "Genes that are higher in one type than in any other. Choose a type for its whole list."),
+    leadersTable("leaders", "Type", summaries));
+  return title;
+}
+
+async function showSignature() {
+  if (!signatures) return "Genes";
+  fill(byId("gene-name"), "Genes");
+  const gene = state.gene ? geneAt("gene") : data.firstGene;
+  const values = await stillWanted(valuesOfGene(signatures, gene));
+  const levels = typeNames.map((name, at) => ({ name, ...withInterval(values("signature_mean", at), values("signature_sd", at)) }));
+  const [title, top] = [geneNames[gene], largest(levels.flatMap(({ mean, high }) => [mean, high]))];
+  const draw = (width) => rowsChart({ width, label: title, names: typeNames, series: [{ look: SOLID, levels }], top });
+  const caption = `Expression in each type, with its 95% interval, in ${data.units ? "counts per million" : "the mixtures' own units, on a linear scale"}.`;
+  fill(byId("gene-name"), geneLabel(gene));
+  say(byId("status"), data.statusNotes[signatures.status[gene]]);
+  fill(byId("signature"), top > 0 && [
+    draw(Math.min(byId("signature").clientWidth, 700)), html("p", { class: "muted" }, caption),
+    saveButtons(title, () => framed(draw(700), title, caption)),
+    table({ id: "levels", file: title, noun: "type", rows: levels, columns: [textColumn("Type", "type", (row) => row.name), ...levelColumns()] }),
+  ]);
+  return title;
+}
+
+startGeneSearch(byId("search"), opening, true);
+startPages({ proportions: showProportions, rankings: showTypes, gene: showSignature, methods: () => "Methods" },
+  () => (state.gene ? "gene" : "proportions"));

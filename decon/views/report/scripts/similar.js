@@ -1,0 +1,2 @@
+async function showSimilar() {}
+async function showClusters() {}

@@ -1,0 +1,110 @@
+"""The columns that the page holds of one estimate on sorted fractions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from decon.views.report.packing import Columns, Matrix, strips
+from decon.views.report.places import Places
+from decon_core.arrays import Floats, Ints
+from decon_core.methods.base import Status
+from decon_storage.results.contrasts import compared_in_blocks
+from decon_storage.results.published import Result
+
+_MOST_WEIGHT = 32.0
+
+
+@dataclass(frozen=True)
+class _ReadOnce(Result):
+    """Reads each strip of a variable once, for the tree and the rankings alike."""
+
+    _latest: dict[str, tuple[Ints, Floats]] = field(default_factory=dict, compare=False)
+
+    def blocks(self, genes: Ints | None = None) -> Iterator[Ints]:
+        return strips(np.arange(len(self.genes)) if genes is None else genes)
+
+    def read(self, genes: Ints, variable: str, positions: Ints | slice = slice(None)) -> Floats:
+        if variable not in self._latest or not np.array_equal(self._latest[variable][0], genes):
+            self._latest[variable] = genes, super().read(genes, variable)
+        return self._latest[variable][1][:, positions]
+
+
+def has_intervals(result: Result) -> bool:
+    """Judged by one gene, since the method itself is slow to import."""
+    gene = np.argmax(result.status != Status.FAILED, keepdims=True)
+    return bool(np.isfinite(result.read(gene, "cell_variance")).any())
+
+
+def matrix_of(result: Result, places: Places) -> Matrix:
+    """Variances travel as standard deviations, and a correlation with 1 added."""
+    result = _ReadOnce(result.run, result.condition, result.method, result.estimate)
+    stored = _stored_columns(result, places)
+    sets = places.compared
+    place = np.array([_last(places) if len(each.nodes) > 1 else each.nodes[0] for each in sets])
+    prominent = np.array([each in places.prominent for each in sets], bool)
+    weight = _weight(np.array([each.cells.sum() for each in sets]), prominent)
+    own = np.flatnonzero([not places.is_stored(each) for each in sets])
+    everyone = np.arange(len(sets))
+    sides = {
+        "here_mean": Columns(own, place[own], weight[own]),
+        "there_mean": Columns(everyone, place, weight),
+    }
+    if has_intervals(result):
+        sides |= {
+            "here_sd": sides["here_mean"],
+            "there_sd": sides["there_mean"],
+            "correlation": Columns(everyone, place, unitless=True),
+        }
+    whole = dict.fromkeys(["whole_mean"], Columns(np.arange(1), _last(places), _MOST_WEIGHT))
+    seen = result.outline.seen
+    pairs = [*((each.cells, ~each.cells) for each in sets), (seen, seen)]
+
+    def read(genes: Ints) -> Iterator[list[Floats]]:
+        for rows, found in compared_in_blocks(result, pairs, genes):
+            values = {
+                "here_mean": found.here.mean,
+                "here_sd": found.here.sd,
+                "there_mean": found.there.mean,
+                "there_sd": found.there.sd,
+                "correlation": found.correlation + 1,
+            }
+            yield [
+                *(_read(result, genes[rows], name, at.positions) for name, at in stored.items()),
+                *(values[name][:, at.positions] for name, at in sides.items()),
+                found.here.mean[:, -1:],
+            ]
+
+    return Matrix(len(result.genes), stored | sides | whole, read)
+
+
+def _stored_columns(result: Result, places: Places) -> dict[str, Columns]:
+    anatomy, dividing, last = result.anatomy, places.dividing, _last(places)
+    prominent = np.isin(dividing, [each.nodes[0] for each in places.prominent])
+    samples = Columns(np.arange(len(result.outline.samples)), last, _MOST_WEIGHT / 4)
+    levels = {
+        "cell": Columns(np.arange(len(anatomy)), places.node_of_cell),
+        "lineage": Columns(dividing, dividing, _weight(anatomy.group_sizes[dividing], prominent)),
+        "tissue": Columns(np.arange(len(anatomy.tissues)), last, _MOST_WEIGHT),
+    }
+    if "held_out_mean" in result.estimate.plan["variables"]:
+        levels["held_out"] = samples
+    moments = ("mean", "sd") if has_intervals(result) else ("mean",)
+    columns = {f"{level}_{moment}": at for level, at in levels.items() for moment in moments}
+    return columns | {"observed": samples, "fitted": samples}
+
+
+def _read(result: Result, genes: Ints, name: str, positions: Ints) -> Floats:
+    if name.endswith("_sd"):
+        return np.sqrt(result.read(genes, f"{name[:-2]}variance", positions))
+    return result.read(genes, name, positions)
+
+
+def _last(places: Places) -> int:
+    """The place, after every node of the tree, of columns that belong to no one node."""
+    return int(places.node_of_cell.max()) + 1
+
+
+def _weight(cells: Floats, is_prominent: Floats) -> Floats:
+    """An average over many cells is known better, so it is kept more precisely."""
+    return np.where(is_prominent, _MOST_WEIGHT, np.ceil(np.sqrt(cells) / 2).clip(1, _MOST_WEIGHT))
