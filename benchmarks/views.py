@@ -3,7 +3,6 @@
 RESULTS is a simulated run of that many genes, to use in place of a new one.
 """
 
-import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -11,16 +10,18 @@ from pathlib import Path
 
 from benchmarks.harness import Row, report
 from benchmarks.processes import timed
+from tests.support.browser import Reader, launched
 
 _TARGET_GENES = 20_000
-_OFFLINE = (
-    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync"
-)
 # By the page's own clock, since waiting through Playwright adds about 0.4 s.
 _NOTE_DRAWING = """new MutationObserver(() => {
-  if (document.querySelector("#tree .shapelayer path")) window.drawn ??= performance.now();
+  if (document.querySelector("#tree [data-cell]")) window.drawn ??= performance.now();
 }).observe(document, { childList: true, subtree: true })"""
+_RANK = """async () => {
+  const start = performance.now();
+  await go({ page: "rankings", in: "E" });
+  return performance.now() - start;
+}"""
 
 
 def run(genes: int = _TARGET_GENES, results: str | None = None) -> Iterator[Row]:
@@ -36,7 +37,7 @@ def run(genes: int = _TARGET_GENES, results: str | None = None) -> Iterator[Row]
             ("top", ["--lineage", "E"], quick),
             ("top", ["--tissue", "neuron"], quick),
             ("top", ["--gene", gene], quick),
-            ("report", ["--out", f"{folder}/report.html"], None),
+            ("report", ["--out", f"{folder}/report.html"], quick and 7),
             *(("export", ["--out", f"{folder}/all.{kind}"], None) for kind in ("h5ad", "parquet")),
             ("export", ["--lineage", "E", "--out", f"{folder}/E.csv"], None),
             ("export", ["--level", "tissue", "--out", f"{folder}/tissues.xlsx"], None),
@@ -46,27 +47,30 @@ def run(genes: int = _TARGET_GENES, results: str | None = None) -> Iterator[Row]
             what = f"`{name} {' '.join(arguments).replace(folder + '/', '')}`, {genes:,} genes"
             yield Row(what, cost.seconds, "s", at_most=target)
             yield Row(f"{what}, memory", cost.gigabytes, "GB", at_most=1.5)
-        if chromium := shutil.which("chromium"):
-            seconds = _opening_seconds(chromium, Path(folder, "report.html"))
-            yield Row(
-                "opening the report, until a gene is drawn", seconds, "s", at_most=quick and 2
-            )
+        page = Path(folder, "report.html")
+        yield Row("the report's size", page.stat().st_size / 1e6, "MB", at_most=quick and 30)
+        for name in ("chromium", "firefox"):
+            if seconds := _browser_seconds(name, page):
+                yield Row(
+                    f"the report's first tree, {name}", seconds[0], "s", at_most=quick and 1.5
+                )
+                yield Row(f"a ranking in the report, {name}", seconds[1], "s", at_most=quick and 2)
 
 
-def _opening_seconds(chromium: str, path: Path) -> float:
+def _browser_seconds(name: str, path: Path) -> list[float]:
+    """The best of three, until a tree is drawn and until a ranking is; none with no browser."""
     from playwright.sync_api import sync_playwright
 
     times = []
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=_OFFLINE.split())
-        for _ in range(3):
+        browser = launched(playwright, name)
+        for _ in range(3 if browser else 0):
             page = browser.new_page()
             page.add_init_script(_NOTE_DRAWING)
-            page.goto(path.as_uri())
-            page.wait_for_selector("#tree .shapelayer path", state="attached")
-            times.append(page.evaluate("window.drawn") / 1000)
+            Reader(page).open(path)
+            times.append((page.evaluate("window.drawn"), page.evaluate(_RANK)))
             page.close()
-    return min(times)
+    return [min(each) / 1000 for each in zip(*times, strict=True)]
 
 
 if __name__ == "__main__":

@@ -87,7 +87,9 @@ class Reader:
         """An attribute of each drawn branch, by cell."""
         selector = f"{tree} [data-cell]"
         return dict(
-            zip(self.attributes(selector, "data-cell"), self.attributes(selector, name), strict=True)
+            zip(
+                self.attributes(selector, "data-cell"), self.attributes(selector, name), strict=True
+            )
         )
 
     def middle_of(self, cell):

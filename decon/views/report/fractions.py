@@ -11,6 +11,7 @@ from decon.views.report.packing import Packer
 from decon.views.report.page import Content, View, room_for_values
 from decon.views.report.paragraph import fractions_paragraph, references_of
 from decon.views.report.places import Places
+from decon.views.report.profiles import profiles_view
 from decon.views.report.values import matrix_of
 from decon_core.methods.base import Status
 from decon_storage.inputs.worm.genes import other_names
@@ -59,6 +60,7 @@ def fractions_content(run: Run, methods: Sequence[str], fdr: float, most_bytes: 
         "checks": [check.samples for check in checks],
         "endings": [_endings(result) for each in results for result in each],
     }
+    profiles = list(map(profiles_view, leading))
     views: list[View] = []
     left_out = {
         method: f"{method} is not in this file, which was made with --method {' '.join(named)}."
@@ -68,8 +70,8 @@ def fractions_content(run: Run, methods: Sequence[str], fdr: float, most_bytes: 
     for method in named or every_method:
         at = every_method.index(method)
         more = [*views, *map(_view, (each[at] for each in results), places)]
-        room = room_for_values(data, more, most_bytes)
-        if named or not views or has_room_for([view.packer for view in more], room):
+        room = room_for_values(data, more + profiles, most_bytes)
+        if named or not views or has_room_for([view.packer for view in more + profiles], room):
             views = more
         else:
             left_out[method] = (
@@ -92,7 +94,7 @@ def fractions_content(run: Run, methods: Sequence[str], fdr: float, most_bytes: 
         "settings": {each.method: each.estimate.attributes["settings"] for each in results[0]},
         "attributes": first.estimate.attributes,
     }
-    return Content("fractions.html", _SCRIPTS, text, data, views)
+    return Content("fractions.html", _SCRIPTS, text, data, {"views": views, "profiles": profiles})
 
 
 def _view(result: Result, places: Places) -> View:

@@ -1,5 +1,6 @@
 """What the report says of a run on mixtures."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,7 +14,8 @@ from decon_storage.inputs.mixtures.options import SEQUENCED
 from decon_storage.store.runs import Run
 
 _PER_MIXTURE = ("mixtures", "proportions", "lower", "upper", "fit", "poor_fit")
-_FILE_MENTION = " (see fit.csv)"  # the page's reader has the table, and not the file
+_IF_STORED = ("unknown_rna", "converged", "groups", "proportion_tests")
+_FILE_MENTION = re.compile(r" \([^()]*\.csv\)| Check \w+\.csv.*")  # the reader has no files
 
 
 def mixtures_content(run: Run, fdr: float) -> Content:
@@ -36,19 +38,19 @@ def mixtures_content(run: Run, fdr: float) -> Content:
         "units": "CPM" if estimate.attributes["units"] in SEQUENCED else "",
         "fdr": fdr,
         "types": summary["types"],
-        "proportionAxis": "Proportion of the mixture",
+        "sharesOf": summary.get("shares_of"),
         "hasSignatures": has_signatures,
         **{name: summary[name] for name in _PER_MIXTURE},
+        **{name: summary.get(name) for name in _IF_STORED},
     }
     paragraph = mixtures_paragraph(summary, estimate.attributes, fdr)
-    warnings = [line.replace(_FILE_MENTION, "") for line in summary["warnings"]]
+    warnings = [_FILE_MENTION.sub("", line) for line in summary["warnings"]]
     text = {
         "summary": summary,
         "warnings": warnings,
-        "proportion_words": "The share of the mixture that belongs to a cell type.",
         "counts": np.bincount(status, minlength=len(Status)).tolist(),
         "paragraph": paragraph,
         "references": references_of(paragraph),
         "attributes": estimate.attributes,
     }
-    return Content("mixtures.html", ("mixtures",), text, data, [view] * has_signatures)
+    return Content("mixtures.html", ("mixtures",), text, data, {"views": [view] * has_signatures})

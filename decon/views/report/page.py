@@ -43,7 +43,11 @@ class Content:
     scripts: tuple[str, ...]
     text: dict[str, Any]
     data: dict[str, Any]
-    views: list[View]
+    views: dict[str, list[View]]  # under the names that the scripts know them by
+
+    @property
+    def every_view(self) -> list[View]:
+        return [view for views in self.views.values() for view in views]
 
 
 def room_for_values(data: dict[str, Any], views: list[View], most_bytes: float) -> float:
@@ -53,21 +57,26 @@ def room_for_values(data: dict[str, Any], views: list[View], most_bytes: float) 
 
 def rendered(run: Run, content: Content, most_bytes: float) -> bytes:
     """The page, with values as precise as its size allows. It is larger only at the coarsest."""
-    room = room_for_values(content.data, content.views, most_bytes)
-    at = finest_step([view.packer for view in content.views], room)
+    room = room_for_values(content.data, content.every_view, most_bytes)
+    at = finest_step([view.packer for view in content.every_view], room)
     while len(page := _page(run, content, float(STEPS[at]))) > most_bytes and at < len(STEPS) - 1:
         at = min(at + 3, len(STEPS) - 1)
     return page
 
 
 def _page(run: Run, content: Content, step: float) -> bytes:
-    views, parts = [], {}
-    for at, view in enumerate(content.views):
+    parts: dict[str, str] = {}
+
+    def packed(view: View, key: str) -> dict[str, Any]:
         description, texts = view.packer.pack(step)
-        views.append(view.details | description | {"key": f"v{at}"})
-        parts |= {f"v{at}-{name}": text for name, text in texts.items()}
+        parts.update({f"{key}-{name}": text for name, text in texts.items()})
+        return view.details | description | {"key": key}
+
     data = content.data | {
-        "views": views,
+        **{
+            kind: [packed(view, f"{kind}{at}") for at, view in enumerate(views)]
+            for kind, views in content.views.items()
+        },
         "title": f"lineage-decon, run {run.number}",
         "z": Z95,
         "palette": PALETTE,

@@ -9,7 +9,8 @@ function typeColour(at) {
 }
 
 const mixtures = data.mixtures.map((name, row) => ({
-  name, fit: data.fit[row] ?? NaN, isPoor: data.poor_fit[row],
+  name, fit: data.fit[row] ?? NaN, isPoor: data.poor_fit[row], unknown: data.unknown_rna?.[row] ?? NaN,
+  hasConverged: data.converged?.[row] ?? true, group: data.groups?.names[data.groups.of_mixture[row]] ?? "",
   ...Object.fromEntries(["proportions", "lower", "upper"].map((key) => [key, data[key][row].map((share) => share ?? NaN)])),
 }));
 
@@ -31,7 +32,7 @@ function proportionsChart(rows, width) {
   });
   return picture(width, end + 36, "Proportions of the cell types in each mixture", key.parts, bars,
     [0, 25, 50, 75, 100].map((tick) => text(left + (length * tick) / 100, end + 13, `${tick}%`, MIDDLE)),
-    text(left + length / 2, end + 30, data.proportionAxis, MIDDLE));
+    text(left + length / 2, end + 30, `Proportion of the ${data.sharesOf ?? "mixture"}`, MIDDLE));
 }
 
 function showProportions() {
@@ -45,17 +46,35 @@ function showProportions() {
     }),
     { name: `${name} low`, value: (row) => row.lower[at] }, { name: `${name} high`, value: (row) => row.upper[at] },
   ];
-  const columns = [
+  const columns = present([
     textColumn("Mixture", "mixture", (row) => row.name),
+    data.groups && textColumn("Group", "group", (row) => row.group),
     numberColumn("Fit", "fit", (row) => row.fit, { show: (row) => shown(row.fit) + (row.isPoor ? " (poor)" : "") }),
-    { name: "poor_fit", value: (row) => String(row.isPoor) }, ...typeNames.flatMap(ofType),
-  ];
+    { name: "poor_fit", value: (row) => String(row.isPoor) }, typeNames.map(ofType),
+    data.unknown_rna && numberColumn("Unknown RNA", "unknown_rna", (row) => row.unknown, { show: (row) => percent(row.unknown) }),
+    mixtures.some((row) => !row.hasConverged) && textColumn("Converged", "converged", (row) => (row.hasConverged ? "yes" : "no")),
+  ]);
   const width = Math.min(byId("shares").clientWidth, 900);
   const chart = (first, all) => first.length > 0 && [proportionsChart(first, width),
     saveButtons("proportions", () => framed(proportionsChart(all, 900), "Proportions of cell types", `${data.title}.`))];
   fill(byId("shares"), table({
     id: "mixtures", file: "proportions", noun: "mixture", rows, columns, chart, firstRows: 30, flagged: (row) => row.isPoor,
   }));
+  fill(byId("tests"), data.proportion_tests && testsOfProportions(data.proportion_tests));
+}
+
+function testsOfProportions(rows) {
+  const words = (label, key) => textColumn(label, key, (row) => row[key]);
+  const share = (label, key) => numberColumn(label, key, (row) => row[key] ?? NaN, { show: (row) => percent(row[key]) });
+  const columns = [
+    words("Type", "type"), words("Group", "group"), words("Control", "control"), share("In the group", "group_mean"),
+    share("In the control", "control_mean"), numberColumn("q-value", "q_value", (row) => row.q_value ?? NaN),
+  ];
+  return [
+    html("h3", {}, "Differences between groups"),
+    html("p", { class: "muted" }, `Shaded rows differ at a false discovery rate of ${data.fdr}.`),
+    table({ id: "differences", file: "proportion-tests", noun: "test", rows, columns, flagged: (row) => (row.q_value ?? 1) <= data.fdr }),
+  ];
 }
 
 // A type against the highest other type, with their errors taken to be opposed.

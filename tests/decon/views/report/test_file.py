@@ -31,7 +31,10 @@ def many_genes(tmp_path_factory):
 
 @pytest.mark.parametrize("script", [_EVERY_GENE, _EVERY_COLUMN], ids=["genes", "columns"])
 def test_every_value_reaches_the_page(reader, patchy, tmp_path, script):
-    page, stored = reader.open(decon.report(patchy.out, out=tmp_path / "r.html")).page, patchy.dataset()
+    page, stored = (
+        reader.open(decon.report(patchy.out, out=tmp_path / "r.html")).page,
+        patchy.dataset(),
+    )
     stored["cell_sd"] = stored.cell_variance**0.5
     assert stored.cell_mean.isnull().any()
     for name in ("cell_mean", "cell_sd", "tissue_mean", "fitted", "observed"):
@@ -42,8 +45,8 @@ def test_every_value_reaches_the_page(reader, patchy, tmp_path, script):
 @pytest.mark.parametrize("reader", ["desktop", "firefox"], indirect=True)
 def test_a_tight_size_is_kept_and_its_rounding_is_stated(reader, many_genes, tmp_path):
     out = tmp_path / "r.html"
-    decon.report(many_genes.out, out=out, max_size=0.75, method="ep")
-    assert 0.4e6 < out.stat().st_size <= 0.75e6
+    decon.report(many_genes.out, out=out, max_size=0.5, method="ep")
+    assert 0.2e6 < out.stat().st_size <= 0.5e6
     page = reader.open(out, "page=methods").page
     step = page.evaluate("data.views[0].rotated && data.views[0].step")
     assert 1e-3 < step < 0.08 and f"{100 * step:.2g}%" in reader.text("#rounding")
@@ -56,7 +59,9 @@ def test_a_tight_size_is_kept_and_its_rounding_is_stated(reader, many_genes, tmp
         assert (shown[3] == 0).all()
         errors = np.nan_to_num(abs(shown - values) / (values + packing.FLOOR * level + 1e-30))
         assert np.quantile(errors, 0.999) < step and errors.max() < 2.5 * step
-    last = page.evaluate("valuesOfGene(data.views[0], 1099).then((values) => values('cell_mean', 9))")
+    last = page.evaluate(
+        "valuesOfGene(data.views[0], 1099).then((values) => values('cell_mean', 9))"
+    )
     assert last == pytest.approx(float(stored.cell_mean[1099, 9]), rel=2 * step)
 
 
@@ -65,9 +70,9 @@ def test_every_method_is_there_or_the_page_says_why(reader, many_genes, tmp_path
         return decon.report(many_genes.out, out=tmp_path / "r.html", **options)
 
     assert reader.open(report(), "method=pinv").page.is_visible("#tree svg")
-    reader.open(report(max_size=0.7))
+    reader.open(report(max_size=0.4))
     assert reader.texts("#method option") == ["ep", "pinv (not in this file)"]
-    assert "to keep it under 0.7 MB" in reader.choose("#method", "pinv").text(".problem")
+    assert "to keep it under 0.4 MB" in reader.choose("#method", "pinv").text(".problem")
     assert "made with --method pinv" in reader.open(report(method="PINV"), "method=ep").text()
 
 

@@ -21,7 +21,9 @@ def test_mixtures_can_be_searched_sorted_filtered_and_saved(reader, mixed):
 
     def listed():
         names = reader.texts("#mixtures tbody td:first-child")
-        assert set(names) <= {name.removesuffix(" *") for name in reader.texts("#mixtures svg text")}
+        assert set(names) <= {
+            name.removesuffix(" *") for name in reader.texts("#mixtures svg text")
+        }
         return names
 
     saved = reader.open(page).table("#mixtures").set_index("mixture")
@@ -29,7 +31,10 @@ def test_mixtures_can_be_searched_sorted_filtered_and_saved(reader, mixed):
     assert "mixtures fit poorly" in reader.text("#verdict") and ".csv" not in reader.text("main")
     assert "known cell types can account for" in reader.text()
     assert reader.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    assert reader.click("#mixtures th button:text-is('B')") and listed()[0] == result.proportions.B.idxmax()
+    assert (
+        reader.click("#mixtures th button:text-is('B')")
+        and listed()[0] == result.proportions.B.idxmax()
+    )
     assert reader.type("[id='mixtures.find']", "m5") and len(listed()) == 11
     reader.type("[id='mixtures.find']", "").choose("#only", "poor")
     assert "m7" in listed() and set(listed()) == set(result.fit.index[result.fit.poor_fit])

@@ -22,7 +22,9 @@ def assert_same_ranking(shown, expected):
         np.testing.assert_array_equal(aligned.enriched, expected.enriched)
         for column in ("fold", "fold_low"):
             np.testing.assert_allclose(aligned[column], expected[column], rtol=5e-3, atol=1e-3)
-        np.testing.assert_allclose(*(np.log(t.q_value + 1e-30) for t in (aligned, expected)), 0.02, 0.02)
+        np.testing.assert_allclose(
+            *(np.log(t.q_value + 1e-30) for t in (aligned, expected)), 0.02, 0.02
+        )
         in_order = expected.loc[shown.index]
         np.testing.assert_allclose(in_order.fold_low, expected.fold_low, rtol=5e-3, atol=1e-3)
 
@@ -58,7 +60,9 @@ def test_cells_in_no_sample_are_left_out_as_top_leaves_them(reader, patchy, tmp_
 
 
 @everywhere
-def test_the_overview_leads_to_each_list_and_an_unresolved_place_to_a_resolved_one(reader, worm_page):
+def test_the_overview_leads_to_each_list_and_an_unresolved_place_to_a_resolved_one(
+    reader, worm_page
+):
     reader.open(worm_page).click("#rankings-tab")
     rows = {row.split("\t")[0]: row for row in reader.text("#leaders tbody").splitlines()}
     assert "gut-1" in rows["E"] and "cannot tell it from other cells" in rows["seam"]

@@ -122,7 +122,9 @@ def test_unresolved_cells_and_tissues_are_marked(reader, worm, worm_page):
     np.testing.assert_allclose(cells["mean"], stored.cell_mean.sel(gene="WB1"), rtol=1e-3)
     resolved = reader.table("#tissue-table").set_index("tissue").resolved
     assert resolved["intestine"] == "yes" and resolved["seam"] == "no"
-    assert reader.page.locator("#tissues g > g > circle[fill=white]").count() == sum(resolved == "no")
+    assert reader.page.locator("#tissues g > g > circle[fill=white]").count() == sum(
+        resolved == "no"
+    )
 
 
 @everywhere
@@ -146,7 +148,9 @@ def test_nothing_overflows_or_overlaps_on_a_phone(reader, worm_page, conditions_
     assert reader.middle_of("P4")[0] - reader.middle_of("ABalaaaala")[0] > 280
     labels = reader.page.locator("#tree text.lineage")
     assert {"AB", "MS", "E", "C", "D"} <= set(labels.all_text_contents())
-    boxes = labels.evaluate_all("(all) => all.map((each) => each.getBBox()).map((b) => [b.x, b.y, b.width])")
+    boxes = labels.evaluate_all(
+        "(all) => all.map((each) => each.getBBox()).map((b) => [b.x, b.y, b.width])"
+    )
     for (x, y, width), (other_x, other_y, other_width) in combinations(boxes, 2):
         assert abs(y - other_y) > 10 or x + width <= other_x or other_x + other_width <= x
 
@@ -154,7 +158,10 @@ def test_nothing_overflows_or_overlaps_on_a_phone(reader, worm_page, conditions_
 @on_a_phone
 def test_a_swipe_scrolls_and_a_tap_zooms(reader, worm_page):
     x, y = reader.open(worm_page, "gene=gut-1").middle_of("ABplaaaa")
-    before, device = reader.page.evaluate("scrollY"), reader.page.context.new_cdp_session(reader.page)
+    before, device = (
+        reader.page.evaluate("scrollY"),
+        reader.page.context.new_cdp_session(reader.page),
+    )
     for step, kind in enumerate(["touchStart", *["touchMove"] * 8, "touchEnd"]):
         points = [{"x": x + 3 * step, "y": y - 15 * step}] * (kind != "touchEnd")
         device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
