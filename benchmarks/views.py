@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.harness import Row, report
 from benchmarks.processes import timed
-from tests.support.browser import Reader, launched
+from tests.support.browser import Reader, launched, new_page
 
 _TARGET_GENES = 20_000
 # By the page's own clock, since waiting through Playwright adds about 0.4 s.
@@ -65,7 +65,7 @@ def _browser_seconds(name: str, path: Path) -> list[float]:
     with sync_playwright() as playwright:
         browser = launched(playwright, name)
         for _ in range(3 if browser else 0):
-            page = browser.new_page()
+            page = new_page(browser)
             page.add_init_script(_NOTE_DRAWING)
             Reader(page).open(path)
             times.append((page.evaluate("window.drawn"), page.evaluate(_RANK)))

@@ -33,6 +33,14 @@ def launched(playwright, name):
     )
 
 
+def new_page(browser, **screen):
+    """With no media features emulated, which Firefox's extended release cannot do."""
+    features = dict.fromkeys(
+        ["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null"
+    )
+    return browser.new_page(**features, **screen)
+
+
 class Reader:
     """Each step returns once the page has finished showing its result."""
 

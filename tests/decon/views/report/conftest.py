@@ -1,7 +1,7 @@
 import pytest
 
 import decon
-from tests.support.browser import Reader, launched
+from tests.support.browser import Reader, launched, new_page
 
 SCREENS = {
     "desktop": {"viewport": {"width": 1400, "height": 900}},
@@ -30,7 +30,7 @@ def reader(request, browsers):
     """
     kind = getattr(request, "param", "desktop")
     browser = browsers("firefox" if kind == "firefox" else "chromium")
-    page, faults = browser.new_page(**SCREENS.get(kind, SCREENS["desktop"])), []
+    page, faults = new_page(browser, **SCREENS.get(kind, SCREENS["desktop"])), []
     page.set_default_timeout(15_000)
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))

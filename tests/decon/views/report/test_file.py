@@ -21,7 +21,7 @@ _EVERY_COLUMN = """async ([name, length]) => {
 
 @pytest.fixture(scope="module")
 def many_genes(tmp_path_factory):
-    """More genes than one tile holds, on more columns; one gene is absent and one lacks a sample."""
+    """More genes than one tile holds. One gene is absent, and one lacks a sample."""
     lab = Lab.make(tmp_path_factory.mktemp("many"), genes=1100, samples=5, founder="C")
     lab.fractions.iloc[3], lab.fractions.iloc[1090, 2] = 0, np.nan
     lab.save()
