@@ -9,6 +9,7 @@ from decon_core.lineage.anatomy import Anatomy
 
 _LEVEL_VARIANCE = 1e3  # a gene's overall level is all but free
 _CLEAR = 3.5  # standard errors of a correlation
+_OWN_VARIANCE = 0.02  # of all cells: a lineage this large has a variance of its own when learnt
 _MISFIT = 0.1  # share of a sample's variance that no model of the cells is trusted to explain
 
 
@@ -53,53 +54,84 @@ class Verdict:
     unrelated: bool = False
     worst: int | None = None
     found: float = np.nan
-    due: float = np.nan
+    expected: float = np.nan
 
 
 def judge(
-    prediction: Prediction, contrasts: Floats, families: Bools, open_to_test: Bools, genes: int
+    prediction: Prediction, contrasts: Floats, families: Bools, small: Bools, genes: int
 ) -> Verdict:
-    """Hold each gate's correlation against what is due, given how the other gates do.
+    """Compare each gate's correlation with its benchmark, given how the other gates do.
 
-    Due is the lower of two marks: what the design leads one to expect, and what a regression on
-    the data reaches with no design at all.
+    The benchmark is the lower of two: what the design leads one to expect, and what a regression
+    on the data reaches with no design at all. A `small` gate often holds a lineage with genes of
+    its own that no other gate can predict, so it must fall further short.
     """
     found, expected = prediction.correlations(contrasts)
     regressed = genes >= 3 * contrasts.shape[1]
     reached = prediction.attainable(contrasts, families, genes) if regressed else expected
-    tested = np.flatnonzero(
-        open_to_test & (np.minimum(reached, expected) > 0.1) & np.isfinite(found)
-    )
+    tested = np.flatnonzero((np.minimum(reached, expected) > 0.1) & np.isfinite(found))
     if len(tested) < 3:
         return Verdict()
     found, expected, reached = found[tested], expected[tested], reached[tested]
     usual = np.median(found / reached)
     if usual < 0.1:
         return Verdict(unrelated=len(tested) >= 10 and np.median(reached) * genes**0.5 > _CLEAR)
-    due = np.minimum(min(usual, 1) * reached, np.median(found / expected) * expected)
-    shortfall = np.arctanh(due.clip(0, 0.99)) - np.arctanh(found.clip(-0.99, 0.99))
+    benchmark = np.minimum(min(usual, 1) * reached, np.median(found / expected) * expected)
+    shortfall = np.arctanh(benchmark.clip(0, 0.99)) - np.arctanh(found.clip(-0.99, 0.99))
     # The more evenly the gates are predicted, the smaller a shortfall that stands out.
     spread = 1.4826 * np.median(np.abs(found / reached / usual - 1))
-    poor = found < np.clip(1 - 5 * spread, 0.25, 0.5) * due
-    poor &= (due - found > 0.2) | (found * genes**0.5 < -2)
+    poor = found < np.clip(1 - 5 * spread, 0.25, 0.5) * benchmark
+    poor &= (benchmark - found > 0.25) | (found * genes**0.5 < -2)
+    poor &= ~small[tested] | (found < 0.25 * benchmark)
     poor &= shortfall * genes**0.5 > _CLEAR
     if not poor.any():
         return Verdict()
-    worst = np.where(poor, due - found, -np.inf).argmax()
-    return Verdict(False, int(tested[worst]), found[worst], due[worst])
+    worst = np.where(poor, benchmark - found, -np.inf).argmax()
+    return Verdict(False, int(tested[worst]), found[worst], benchmark[worst])
 
 
-def sample_covariance(matrix: Floats, anatomy: Anatomy) -> Floats:
-    """Of the averages over each row's cells, for a gene made of random lineages and tissues."""
+def _features(matrix: Floats, anatomy: Anatomy) -> tuple[Floats, Floats, Floats, Floats]:
+    """Each row's share of every cell, lineage and tissue, and how late its cells are."""
     rows = matrix / matrix.sum(axis=1, keepdims=True)
     running = np.cumsum(np.pad(rows, ((0, 0), (1, 0))), axis=1)
     lineages = running[:, anatomy.lineage_stop] - running[:, anatomy.lineage_start]
     tissues = rows @ (anatomy.tissue_of[:, None] == np.arange(len(anatomy.tissues)))
-    features = np.hstack([rows, lineages, tissues])
+    time = np.empty((len(rows), 0))
     if anatomy.tree is not None:  # many genes rise or fall as development goes on
         lateness = (anatomy.tree.depth[anatomy.node] / max(anatomy.tree.depth.mean(), 1)) ** 2
-        features = np.column_stack([features, np.sqrt(len(anatomy)) / 12 * rows @ lateness])
+        time = np.sqrt(len(anatomy)) / 12 * rows @ lateness[:, None]
+    return rows, lineages, tissues, time
+
+
+def sample_covariance(matrix: Floats, anatomy: Anatomy) -> Floats:
+    """Of the averages over each row's cells, for a gene made of random lineages and tissues."""
+    features = np.hstack(_features(matrix, anatomy))
     return np.asarray(features @ features.T)
+
+
+def learnt_covariance(matrix: Floats, anatomy: Anatomy, signal: Floats, kept: Ints) -> Floats:
+    """The same, with a variance for each large lineage and tissue that fits the `kept` samples.
+
+    `signal` is the samples' covariance over genes, less their noise.
+    """
+    from scipy.optimize import nnls
+
+    cells, lineages, tissues, time = _features(matrix, anatomy)
+    is_large = anatomy.lineage_stop - anatomy.lineage_start > _OWN_VARIANCE * len(anatomy)
+    single = np.hstack([lineages[:, is_large], tissues, time]).T[:, :, None]
+    parts = [cells, lineages[:, ~is_large], *single]
+    centring = np.eye(len(kept)) - 1 / len(kept)
+    target = centring @ signal[np.ix_(kept, kept)] @ centring
+    scale = np.maximum(np.diag(target), np.median(np.abs(np.diag(target))) + 1e-12) ** -0.5
+    upper, scaled = (
+        np.triu_indices(len(kept)),
+        [scale[:, None] * (centring @ p[kept]) for p in parts],
+    )
+    design = np.column_stack([(part @ part.T)[upper] for part in scaled])
+    variances = nnls(design, (target * np.outer(scale, scale))[upper], maxiter=50 * len(parts))[0]
+    return np.sum(
+        [variance * part @ part.T for variance, part in zip(variances, parts, strict=True)], 0
+    )
 
 
 def predict(

@@ -1,15 +1,24 @@
 """The quality check: libraries, replicates, and each sample against the rest of the design."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from decon_core.arrays import Floats, Ints
+from decon_core.arrays import Bools, Floats, Ints
 from decon_core.errors import listed
+from decon_core.measurement.advice import ADVICE, NOISE_BASIS, UNRELATED
+from decon_core.measurement.agreement import Agreement
 from decon_core.measurement.calibration import Calibration
 from decon_core.measurement.dispersion import USUAL_VARIATION
-from decon_core.measurement.prediction import judge, predict, sample_covariance
+from decon_core.measurement.prediction import (
+    Prediction,
+    judge,
+    learnt_covariance,
+    predict,
+    sample_covariance,
+)
 from decon_core.measurement.shares import strongest
 from decon_core.measurement.sorting import Sorting, with_purity
 from decon_core.problem import Noise
@@ -17,8 +26,9 @@ from decon_core.problem import Noise
 _MOST_GENES = 5000
 _ENOUGH_GENES = 20
 _SHALLOW = 1 / 30  # of the median library
-_NEARER = 1.6  # times, for another gate to be clearly nearer than a replicate
 _MOST_FAULTS = 10
+_CLEARED = 0.5  # of the correlation expected of a correct gate
+_SMALL_GATE = 0.05  # of all cells
 _SHARE_GAP = np.log(10)  # in log odds; more than cells differ in their RNA
 
 
@@ -46,116 +56,119 @@ class _Check:
         self.sorting: Sorting = calibration.sorting
         problem, count = calibration.problem, len(self.sorting.samples)
         sizes = problem.design.sizes
-        self.present = sizes > 0
+        self.present, self.anatomy = sizes > 0, problem.design.anatomy
         per_cell = 1 / np.where(self.present, sizes, np.inf)
         level = problem.totals @ per_cell  # NaN for a gene with a missing value
         self.values = problem.totals[strongest(level, _MOST_GENES)] * per_cell
         noise = problem.design.noise or Noise.independent(USUAL_VARIATION / 10, count)
         self.noise = replace(noise, read_size=calibration.read_size)
         self.agreement, self.predicted = np.full((2, count), np.nan)
-        self.flags = [""] * count
+        self.flags, self.advice = [""] * count, [""] * count
         self.warnings: list[str] = []
 
-    def flag(self, samples: Ints, flag: str, warning: str) -> None:
+    def flag(self, samples: Ints, flag: str, finding: str) -> None:
         """Samples keep their first flag, and a warning that adds no sample is dropped."""
-        fresh = [sample for sample in samples if not self.flags[sample]]
+        fresh, advice = [s for s in samples if not self.flags[s]], f"{finding} {ADVICE[flag]}"
         for sample in fresh:
-            self.flags[sample] = flag
+            self.flags[sample], self.advice[sample] = flag, advice
         if fresh:
-            names = listed((self.sorting.samples[sample] for sample in samples), 12)
-            self.warnings.append(f"{names}: {warning}")
+            names = listed((self.sorting.samples[sample] for sample in fresh), 12)
+            self.warnings.append(f"{names}: {advice}")
+
+    @property
+    def trusted(self) -> Bools:
+        return np.array([not flag for flag in self.flags])
 
     def libraries(self) -> None:
         sizes = self.calibration.libraries
         if self.calibration.problem.units != "totals":
             shallow = np.flatnonzero(sizes < _SHALLOW * np.median(sizes))
-            self.flag(shallow, "shallow", "the library is under a thirtieth of the usual size.")
+            self.flag(shallow, "shallow", "The library is under a thirtieth of the usual size.")
 
     def replicates(self) -> None:
-        """Compare samples by the distance between their logs, in units of the expected noise."""
-        floor = self.noise.read_size.max() + 0.01 * self.values.mean(axis=1, keepdims=True)
-        logs = np.log(self.values + floor)
-        counting = (self.noise.read_size * self.values / (self.values + floor) ** 2).mean(axis=0)
-        relative = logs - logs.mean(axis=1, keepdims=True)
-        squares = _differences(relative.T @ relative / len(logs))
-        np.fill_diagonal(squares, np.inf)
-        expected = _differences(self.noise.dispersion + np.diag(counting))
-        distances = np.sqrt(np.maximum(squares, 0) / np.maximum(expected, 1e-12))
-        together = self.sorting.replicate[:, None] == self.sorting.replicate
-        own = np.where(together, distances, np.inf).min(axis=1)
-        others = np.where(together, np.inf, distances)
+        sorting, design = self.sorting, self.calibration.problem.design
+        rows = design.matrix / np.maximum(design.sizes, 1e-300)[:, None]
+        agreement = Agreement(self.values, replace(self.noise, replicate=sorting.replicate), rows)
+        self.agreement = agreement.correlations()
         if self.calibration.dispersion:
-            copies = np.flatnonzero((squares < 1e-12).any(axis=1) & self.present)
-            self.flag(copies, "copy", "the values repeat another sample's. Was a file used twice?")
-        with np.errstate(all="ignore"):
-            correlations = np.atleast_2d(np.corrcoef(logs.T))
-        replicated = np.flatnonzero(np.isfinite(own))
-        for sample in replicated:
-            peers = together[sample] & (np.arange(len(own)) != sample)
-            self.agreement[sample] = correlations[sample, peers].max()
-            nearest = others[sample].argmin()
-            if own[sample] > _NEARER * max(others[sample, nearest], 0.5):
-                warning = (
-                    f"closer to {self.sorting.samples[nearest]!r} ({self.sorting.gates[nearest]}) "
-                    "than to its replicates. Check whether it is mislabelled or swapped."
+            copies = agreement.copies()
+            self.flag(copies[self.present[copies]], "copy", "The values repeat another sample's.")
+        self._predict()
+        for found in agreement.disagreements(self.predicted):
+            flag, finding = "outlier", "It differs from its replicates far more than others do."
+            if found.twin is not None:
+                flag = "mislabelled"
+                finding = (
+                    f"It looks more like {sorting.samples[found.twin]!r} (gate "
+                    f"{sorting.gates[found.twin]}) than like its own replicates."
                 )
-                self.flag(np.array([sample]), "mislabelled", warning)
-            elif own[sample] > 3 * max(np.median(own[replicated]), 1):
-                self.flag(
-                    np.array([sample]), "outlier", "far from its replicates. Check that library."
-                )
+            if not found.is_certain:
+                finding += " With only two replicates, the fault may lie in either."
+            self.flag(np.array([found.sample]), flag, finding)
+
+    @cached_property
+    def _family(self) -> Ints:
+        """For each sample that holds cells, a label that its gate and the opposite one share."""
+        group = self.sorting.replicate[self.present]
+        opposite = self.sorting.opposite[group]
+        return np.where(opposite < 0, group, np.minimum(group, opposite))
+
+    def _predict(self) -> Prediction | None:
+        """Each sample from the trusted ones of the other gates, if there are enough."""
+        gated, trusted = ~self.sorting.unsorted[self.present], self.trusted[self.present]
+        if len(np.unique(self._family[gated])) < 3 or not trusted.any():
+            return None
+        moments, noise, _ = self._moments
+        if np.trace(moments) < 1e-9:
+            return None
+        prediction = predict(
+            moments, sample_covariance(self._matrix, self.anatomy), noise, self._family, trusted
+        )
+        each, _ = prediction.correlations(np.eye(len(gated)))
+        self.predicted[self.present] = np.where(gated, each, np.nan)
+        return prediction
 
     def predictions(self) -> None:
         """Flag the worst gate, drop it, and look again: one fault spoils its neighbours."""
-        sorting, present = self.sorting, self.present
-        group = sorting.replicate[present]
-        opposite = sorting.opposite[group]
-        family = np.where(opposite < 0, group, np.minimum(group, opposite))
-        gated = ~sorting.unsorted[present]
-        labels = np.unique(family[gated])
-        if len(labels) < 3:
-            return
-        families = labels[:, None] == family
-        # A gate is tested against its opposite if that was sorted, and else against all cells.
-        contrasts = families * np.where(group == family, 1, -1) / np.bincount(group)[group]
-        moments, noise, genes = self._moments()
-        if np.trace(moments) < 1e-9:
-            return
-        covariance = self._covariance()
-        trusted = np.array([not flag for flag in self.flags])[present]
+        sorting, present, family = self.sorting, self.present, self._family
+        group, labels = sorting.replicate[present], np.unique(family[~sorting.unsorted[present]])
+        families, shares = labels[:, None] == family, sorting.shares()[sorting.first[labels]]
+        small = np.minimum(shares, 1 - shares) < _SMALL_GATE
+        cleared = np.zeros(len(family), dtype=bool)
         for _ in range(_MOST_FAULTS):
-            if not trusted.any():
+            if (prediction := self._predict()) is None:
                 return
-            prediction = predict(moments, covariance, noise, family, trusted)
-            each, _ = prediction.correlations(np.eye(len(family)))
-            self.predicted[present] = np.where(gated, each, np.nan)
-            open_to_test = (families & trusted).any(axis=1)
-            verdict = judge(prediction, contrasts, families, open_to_test, genes)
+            # A gate is tested against its opposite if that was sorted, and else against all cells.
+            trusted = self.trusted[present]
+            weights = (trusted & ~cleared) / np.maximum(np.bincount(group, trusted), 1)[group]
+            contrasts = families * np.where(group == family, 1, -1) * weights
+            verdict = judge(prediction, contrasts, families, small, self._moments[2])
             if verdict.unrelated:
-                self.warnings.append(
-                    "The fractions do not predict each other as the sort matrix says they should. "
-                    "Check the samples' labels and the cells' names."
-                )
+                self.warnings.append(UNRELATED)
             if verdict.worst is None:
                 return
-            trusted &= ~families[verdict.worst]
-            self._flag_gate(contrasts[verdict.worst], verdict.found, verdict.due)
+            if self._second_opinion(contrasts[verdict.worst]) > _CLEARED * verdict.expected:
+                cleared |= families[verdict.worst]
+                continue
+            members = np.flatnonzero(present)[families[verdict.worst]]
+            score = f"(correlation {verdict.found:.2f}; a correct gate would reach about "
+            score += f"{verdict.expected:.2f})"
+            if verdict.found < -0.4 * verdict.expected:
+                finding = f"Its genes go the opposite way to what the other gates predict {score}."
+                self.flag(members, "swapped", finding)
+            else:
+                finding = f"Its genes are not those that the other gates predict {score}."
+                self.flag(members, "unpredicted", finding)
 
-    def _flag_gate(self, contrast: Floats, found: float, due: float) -> None:
-        members, paired = contrast != 0, (contrast < 0).any()
-        evidence = f"(correlation {found:.2f}, where {due:.2f} is due)"
-        if found < -0.4 * due:
-            flag = "swapped"
-            cause = "positive and negative are swapped" if paired else "the gate's sign is wrong"
-            warning = f"the opposite of what other gates predict {evidence}. Check whether {cause}."
-        else:
-            flag = "unpredicted"
-            warning = (
-                f"not what the other fractions predict {evidence}. Check for a mislabelled sample, "
-                "or a wrong row in the sort matrix or reporter in the atlas."
-            )
-        self.flag(np.flatnonzero(self.present)[members], flag, warning)
+    def _second_opinion(self, contrast: Floats) -> float:
+        """A gate's correlation, once the other gates have shown which lineages differ most."""
+        (moments, noise, _), trusted = self._moments, self.trusted[self.present]
+        kept = np.flatnonzero(trusted & (contrast == 0))
+        covariance = learnt_covariance(self._matrix, self.anatomy, moments - np.diag(noise), kept)
+        prediction = predict(moments, covariance, noise, self._family, trusted)
+        return float(prediction.correlations(contrast[None])[0][0])
 
+    @cached_property
     def _moments(self) -> tuple[Floats, Floats, int]:
         """The samples' covariance over genes, its noise, and the number of genes.
 
@@ -174,50 +187,55 @@ class _Check:
         profiles = (values - values.mean(axis=1, keepdims=True)) / np.sqrt(sizes)
         return np.cov(profiles.T), (errors / sizes).mean(axis=0), len(values)
 
-    def _covariance(self) -> Floats:
-        """From the design as stated, since estimated shares would bend it towards a fault."""
+    @cached_property
+    def _matrix(self) -> Floats:
+        """The samples, then all cells. As stated: estimated shares would bend it towards a fault."""
         sorting, calibration = self.sorting, self.calibration
         rows = with_purity(
             sorting.membership, sorting.weights, sorting.purity, calibration.purity_per_cell
         )
-        matrix = np.vstack([(rows * sorting.weights)[self.present], sorting.weights.mean(axis=0)])
-        return sample_covariance(matrix, calibration.problem.design.anatomy)
+        return np.vstack([(rows * sorting.weights)[self.present], sorting.weights.mean(axis=0)])
 
     def shares(self) -> None:
         sorting = self.sorting
         expected = sorting.shares().clip(1e-3, 1 - 1e-3)
         for share in self.calibration.shares:
             odds = np.array([share.value, expected[share.sample]]).clip(1e-3, 1 - 1e-3)
-            found, due = np.log(odds / (1 - odds))
-            gap = abs(found - due)
+            found, usual = np.log(odds / (1 - odds))
+            gap = abs(found - usual)
             if gap < _SHARE_GAP or abs(odds[0] - odds[1]) < 10 * share.error:
                 continue
-            swapped = gap > 2 * abs(found + due) and not self.predicted[share.sample] > 0.2
+            swapped = gap > 2 * abs(found + usual) and not self.predicted[share.sample] > 0.2
             group = sorting.replicate[share.sample]
             members = np.isin(sorting.replicate, [group, sorting.opposite[group]])
-            cause = "swapped positive and negative" if swapped else "a wrong gate or threshold"
-            warning = (
-                f"{sorting.gates[share.sample]} holds {share.value:.1%} of the RNA, where its "
-                f"cells suggest {odds[1]:.1%}. Check for {cause}."
+            finding = (
+                f"The gate {sorting.gates[share.sample]} holds {share.value:.1%} of the RNA, but "
+                f"its cells should hold about {odds[1]:.1%}."
             )
-            self.flag(np.flatnonzero(members), "swapped" if swapped else "share", warning)
+            if share.basis == "given" or "outlier" not in np.array(self.flags)[members]:
+                self.flag(np.flatnonzero(members), "swapped" if swapped else "share", finding)
 
     def summary(self) -> str:
-        calibration, parts = self.calibration, [f"{len(self.flags)} samples"]
+        calibration, flagged = self.calibration, int((~self.trusted).sum())
+        verdict = f"{flagged} need{'s' * (flagged == 1)} a look" if flagged else "none is flagged"
+        parts = [f"Of {len(self.flags)} samples, {verdict}."]
         if calibration.problem.units != "totals":
             sizes = calibration.libraries
-            parts.append(f"libraries of {sizes.min():,.0f} to {sizes.max():,.0f}")
+            parts.append(f"Library sizes are {sizes.min():,.0f} to {sizes.max():,.0f}.")
         if dispersion := calibration.dispersion:
-            parts.append(f"noise CV {dispersion.variation:.2f} ({dispersion.basis})")
+            basis = NOISE_BASIS.get(dispersion.basis, dispersion.basis)
+            parts.append(f"Noise is {dispersion.variation:.0%} of a value ({basis}).")
         if len(self.values) < _ENOUGH_GENES:
-            parts.append("too few complete genes to compare samples")
-        for name, values in (
-            ("replicates agree", self.agreement),
-            ("other gates predict a sample", self.predicted),
+            parts.append("Too few genes have a value in every sample to compare the samples.")
+        for other, values in (
+            ("its closest replicate", self.agreement),
+            ("what the other gates predict", self.predicted),
         ):
             if np.isfinite(values).any():
-                parts.append(f"{name} at median r {np.nanmedian(values):.2f}")
-        return "; ".join(parts) + "."
+                parts.append(
+                    f"A typical sample correlates {np.nanmedian(values):.2f} with {other}."
+                )
+        return " ".join(parts)
 
     def rows(self) -> list[dict[str, Any]]:
         sorting, calibration = self.sorting, self.calibration
@@ -243,11 +261,7 @@ class _Check:
                 },
                 "share_basis": basis.get(sorting.replicate[at], "cells"),
                 "flag": self.flags[at],
+                "advice": self.advice[at],
             }
             for at, name in enumerate(sorting.samples)
         ]
-
-
-def _differences(moments: Floats) -> Floats:
-    """The mean square of each pair's difference."""
-    return np.asarray(np.diag(moments)[:, None] + np.diag(moments) - 2 * moments)
