@@ -38,3 +38,11 @@ def shared_data():
 def worm_table(shared_data):
     """Reads a table of the worm data with pandas alone, independently of our readers."""
     return lambda name: pd.read_csv(shared_data / "worm" / name, sep="\t", index_col=0)
+
+
+@pytest.fixture(scope="session")
+def founder_truth(worm_table):
+    """Genes × cells in CPM: real mRNA by founder and time, spread over the lineage."""
+    levels, weights = worm_table("founder_cpm.tsv.gz"), worm_table("founder_weights.tsv.gz")
+    truth = levels[levels @ weights.mean() > 20] @ weights.T
+    return truth / truth.sum() * 1e6

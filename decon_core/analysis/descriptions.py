@@ -54,9 +54,11 @@ def natural_sets(anatomy: Anatomy) -> list[CellSet]:
     if anatomy.tree is None:
         positions = np.arange(len(anatomy))
         return [CellSet("cell", name, positions == at) for at, name in enumerate(anatomy.cells)]
+    parent, position = anatomy.tree.parent, anatomy.tree.position
     pairs = [
         CellSet("pair", f"{one.name} + {other.name}", one.cells | other.cells)
         for one, other in left_right_pairs(anatomy)
+        if parent[position[one.name]] != parent[position[other.name]]  # sisters are a lineage
     ]
     return [*lineages(anatomy), *pairs, *_tissues(anatomy)]
 

@@ -14,6 +14,7 @@ from decon_core.problem import Noise
 _NEARER = 1.6  # times, for another gate to be clearly nearer than a replicate
 _AS_REPLICATES, _FAR = 1.5, 2.5  # times the usual distance between replicates
 _NOISIER = 2.0  # times the variance that the other samples leave unexplained
+_DISTINCT = 1.3  # times further from every other gate than from the one that it resembles
 _BETTER = 0.1  # in correlation with what the other gates predict
 _ALIKE = 0.65  # share of two gates' cells in common, at which their samples are bound to be close
 
@@ -43,6 +44,8 @@ class Agreement:
         self.own = np.where(self.together, distances, np.inf).min(axis=1)
         others = np.where(self.together, np.inf, distances)
         self.nearest, self.other = others.argmin(axis=1), others.min(axis=1)
+        is_nearest = noise.replicate[self.nearest, None] == noise.replicate
+        self.next_other = np.where(is_nearest, np.inf, others).min(axis=1)
         replicated = self.own[np.isfinite(self.own)]
         self.usual = max(np.quantile(replicated, 0.4, method="lower"), 1) if len(replicated) else 1
 
@@ -82,7 +85,8 @@ class Agreement:
             suspect[:] = is_far
         if suspect.all():
             worse = predicted[pair] < predicted[pair[::-1]] - _BETTER
-            suspect = next((each for each in (worse, noisy) if each.any()), suspect)
+            plain = impostor & (self.next_other[pair] > _DISTINCT * self.other[pair])
+            suspect = next((each for each in (plain, worse, noisy) if each.sum() == 1), suspect)
         return [
             Disagreement(
                 int(sample), int(self.nearest[sample]) if lent else None, not suspect.all()

@@ -10,6 +10,7 @@ from decon_core.lineage.anatomy import Anatomy
 _LEVEL_VARIANCE = 1e3  # a gene's overall level is all but free
 _CLEAR = 3.5  # standard errors of a correlation
 _OWN_VARIANCE = 0.02  # of all cells: a lineage this large has a variance of its own when learnt
+_SHORTFALL = 0.25  # of a correlation, by which a correct gate can stray on real genes
 _MISFIT = 0.1  # share of a sample's variance that no model of the cells is trusted to explain
 
 
@@ -56,6 +57,9 @@ class Verdict:
     found: float = np.nan
     expected: float = np.nan
 
+    def is_overturned_by(self, correlation: float) -> bool:
+        return correlation > min(self.expected / 2, self.expected - _SHORTFALL)
+
 
 def judge(
     prediction: Prediction, contrasts: Floats, families: Bools, small: Bools, genes: int
@@ -81,7 +85,7 @@ def judge(
     # The more evenly the gates are predicted, the smaller a shortfall that stands out.
     spread = 1.4826 * np.median(np.abs(found / reached / usual - 1))
     poor = found < np.clip(1 - 5 * spread, 0.25, 0.5) * benchmark
-    poor &= (benchmark - found > 0.25) | (found * genes**0.5 < -2)
+    poor &= (benchmark - found > _SHORTFALL) | (found * genes**0.5 < -2)
     poor &= ~small[tested] | (found < 0.25 * benchmark)
     poor &= shortfall * genes**0.5 > _CLEAR
     if not poor.any():

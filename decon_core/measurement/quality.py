@@ -27,7 +27,6 @@ _MOST_GENES = 5000
 _ENOUGH_GENES = 20
 _SHALLOW = 1 / 30  # of the median library
 _MOST_FAULTS = 10
-_CLEARED = 0.5  # of the correlation expected of a correct gate
 _SMALL_GATE = 0.05  # of all cells
 _SHARE_GAP = np.log(10)  # in log odds; more than cells differ in their RNA
 
@@ -147,7 +146,7 @@ class _Check:
                 self.warnings.append(UNRELATED)
             if verdict.worst is None:
                 return
-            if self._second_opinion(contrasts[verdict.worst]) > _CLEARED * verdict.expected:
+            if verdict.is_overturned_by(self._second_opinion(contrasts[verdict.worst])):
                 cleared |= families[verdict.worst]
                 continue
             members = np.flatnonzero(present)[families[verdict.worst]]
@@ -189,7 +188,7 @@ class _Check:
 
     @cached_property
     def _matrix(self) -> Floats:
-        """The samples, then all cells. As stated: estimated shares would bend it towards a fault."""
+        """The samples, then all cells, as stated: estimated shares would hide a fault."""
         sorting, calibration = self.sorting, self.calibration
         rows = with_purity(
             sorting.membership, sorting.weights, sorting.purity, calibration.purity_per_cell
