@@ -32,7 +32,9 @@ def places_of(question: Question, gene: int, by_group: bool) -> tuple[DataFrame,
         | question.columns(sides, found)
         | {"resolved": resolved.any(axis=0), "explained": np.maximum(1 - misfit / flat, 0)}
     )
-    # Among the discoveries, the set that accounts best for the measurements leads.
+    # Among the discoveries, the set that accounts best for the measurements leads. There are many
+    # more small sets than large ones, so a small one must fit a little better.
+    misfit = misfit - 2 * np.log(table["cells"].to_numpy() / len(result.anatomy))
     order = found.order(question.fdr, question.direction)
     enriched = table["enriched"].to_numpy()
     order = order[np.argsort(np.where(enriched, misfit.round(6), np.inf)[order], kind="stable")]

@@ -14,7 +14,7 @@ from decon_core.problem import Noise
 _NEARER = 1.6  # times, for another gate to be clearly nearer than a replicate
 _AS_REPLICATES, _FAR = 1.5, 2.5  # times the usual distance between replicates
 _NOISIER = 2.0  # times the variance that the other samples leave unexplained
-_DISTINCT = 1.3  # times further from every other gate than from the one that it resembles
+_DISTINCT = 1.5  # times further from every other gate than from the one that it resembles
 _BETTER = 0.1  # in correlation with what the other gates predict
 _ALIKE = 0.65  # share of two gates' cells in common, at which their samples are bound to be close
 
@@ -85,7 +85,9 @@ class Agreement:
             suspect[:] = is_far
         if suspect.all():
             worse = predicted[pair] < predicted[pair[::-1]] - _BETTER
-            plain = impostor & (self.next_other[pair] > _DISTINCT * self.other[pair])
+            plain = (
+                impostor & ~impostor[::-1] & (self.next_other[pair] > _DISTINCT * self.other[pair])
+            )
             suspect = next((each for each in (plain, worse, noisy) if each.sum() == 1), suspect)
         return [
             Disagreement(

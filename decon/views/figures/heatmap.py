@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
@@ -60,8 +61,8 @@ def heatmap_figure(heatmap: Heatmap) -> Figure:
 
 def _draw(axes: Axes, values: Floats, columns: Sequence[str], title: str) -> AxesImage:
     octaves = np.log2(np.maximum(values.T, 1e-6))
-    scale = {"vmin": -_OCTAVES, "vmax": _OCTAVES}
-    image = axes.imshow(octaves, _COLOURS, aspect="auto", interpolation="nearest", **scale)
+    scale = Normalize(-_OCTAVES, _OCTAVES)
+    image = axes.imshow(octaves, _COLOURS, scale, aspect="auto", interpolation="nearest")
     axes.set_xticks(range(len(columns)), map(literal, columns), rotation=90, fontsize=6)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
@@ -89,10 +90,15 @@ def _draw_tree(axes: Axes, anatomy: Anatomy, tree: Tree) -> Ints:
     width = float(np.clip(250 / len(places), 0.2, 0.8))
     axes.add_collection(LineCollection(list(segments), colors="#666666", linewidths=width))
     for node in founders(tree)[:20]:
-        place = layout.top[node], row[node]
-        style = {"fontsize": 6.5, "fontweight": "bold", "color": INK, "ha": "right", "va": "bottom"}
         axes.annotate(
-            literal(tree.names[node]), place, (-1, 1), textcoords="offset points", **style
+            literal(tree.names[node]),
+            (layout.top[node], row[node]),
+            xytext=(-1, 1),
+            textcoords="offset points",
+            fontsize=6.5,
+            fontweight="bold",
+            color=INK,
+            ha="right",
         )
     start, end = layout.top.min(), layout.bottom.max()
     axes.set(xlim=(start - 0.1 * (end - start), end), ylim=(len(places) - 0.5, -0.5), yticks=[])

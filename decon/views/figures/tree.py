@@ -87,7 +87,8 @@ def tree_figure(scene: Scene, level: str, by_time: bool, with_sd: bool) -> Figur
         _draw_key(figure, key, tree, panel)
         last = axes(_LEFT, down + _HEADING, across, _TREE)
         last.set_title(literal(panel.title), fontweight="bold", y=1.0)
-        _draw_divisions(last, layout, panel.groups and scene.resolved_divisions(panel.groups))
+        resolved = scene.resolved_divisions(panel.groups) if panel.groups else None
+        _draw_divisions(last, layout, resolved)
         _draw_branches(last, layout, panel, scale, pitch)
         label_nodes(last, tree, layout, pitch)
         frame_tree(last, tree, layout, by_time)
