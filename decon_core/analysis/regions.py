@@ -49,7 +49,7 @@ class Region:
     @classmethod
     def of(cls, anatomy: Anatomy, cells: Bools, seen: Bools) -> "Region":
         """Those of the cells that some sample saw."""
-        size = (cells & seen).sum()
+        size = anatomy.cell_weights[cells & seen].sum()
         parts = _cover(anatomy, cells & seen, size)
         if anatomy.tree is None or _length(parts) <= 1:
             return cls(parts, [])
@@ -61,22 +61,26 @@ class Region:
 
 def averaging(anatomy: Anatomy, sets: Bools) -> Floats:
     """(..., cells): each cell's weight in the average over a set."""
-    return sets / np.maximum(sets.sum(axis=-1, keepdims=True), 1)
+    weights = sets * anatomy.cell_weights
+    return weights / np.maximum(weights.sum(axis=-1, keepdims=True), 1e-300)
 
 
 def _length(pieces: Pieces) -> int:
     return sum(len(positions) for _, positions, _ in pieces)
 
 
-def _cover(anatomy: Anatomy, cells: Bools, divisor: int) -> Pieces:
+def _cover(anatomy: Anatomy, cells: Bools, divisor: float) -> Pieces:
     """Whole lineages and single cells, or whole tissues if that takes fewer pieces."""
-    lineage_sizes, tissue_sizes = np.split(anatomy.group_sizes, [len(anatomy.lineages)])
+    weights = anatomy.cell_weights
+    running = np.append(0, np.cumsum(weights))
+    lineage_sizes = running[anatomy.lineage_stop] - running[anatomy.lineage_start]
+    tissue_sizes = np.bincount(anatomy.tissue_of + 1, weights, len(anatomy.tissues) + 1)[1:]
     covers = [
         ("lineage", *whole_lineages(anatomy, cells), lineage_sizes),
         ("tissue", *_whole_tissues(anatomy, cells), tissue_sizes),
     ]
     level, groups, left, sizes = min(covers, key=lambda cover: len(cover[1]) + len(cover[2]))
-    pieces = [(level, groups, sizes[groups]), ("cell", left, np.ones(len(left)))]
+    pieces = [(level, groups, sizes[groups]), ("cell", left, weights[left])]
     return [(name, at, counts / divisor) for name, at, counts in pieces if len(at)]
 
 

@@ -2,6 +2,7 @@
 
 Cells on the same side of every gate form a group. A contrast with weights c over the cells is
 resolved if most of it lies between groups: `‖Pc‖² > ‖c‖² / 2`, where P averages within groups.
+Cells count by their abundance, if that is known.
 """
 
 from dataclasses import dataclass
@@ -89,11 +90,13 @@ class Groups:
         here, there = here & pool, there & pool
         if not here.any() or not there.any():
             return False
-        sizes = np.maximum(np.bincount(self.of_cell, pool), 1)
-        own = here / here.sum()
+        weights = self.anatomy.cell_weights
+        totals = np.bincount(self.of_cell, weights * pool) + 1e-300
+        own = here / weights[here].sum()
         return all(
-            (np.bincount(self.of_cell, weights) ** 2 / sizes).sum() > _MOST * (weights @ weights)
-            for weights in (own, own - there / there.sum())
+            (np.bincount(self.of_cell, weights * contrast) ** 2 / totals).sum()
+            > _MOST * (weights @ contrast**2)
+            for contrast in (own, own - there / weights[there].sum())
         )
 
     def totals(self, values: Floats) -> Floats:

@@ -117,7 +117,8 @@ def by_group(pattern: Pattern, groups: Groups, averages: Level | None = None) ->
     """With each cell at its group's average: the given ones, or else those of its own cells."""
     if averages is None:
         values = pattern.levels["cell"].mean
-        totals, counts = groups.totals(np.stack([np.nan_to_num(values), 1.0 - np.isnan(values)]))
+        known = ~np.isnan(values) * groups.anatomy.cell_weights
+        totals, counts = groups.totals(np.stack([np.nan_to_num(values) * known, known]))
         averages = Level(totals / np.where(counts > 0, counts, np.nan), totals * np.nan)
     levels = pattern.levels | {"cell": averages[groups.of_cell], "group": averages}
     return replace(pattern, label=f"{pattern.label}, group averages", levels=levels)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -65,6 +67,7 @@ def test_region_means_are_exact_and_their_sds_are_bounds(seed):
     """The stored moments come from draws, so the true sd of any average is known."""
     rng = np.random.default_rng(seed)
     anatomy = Anatomy.of(TREE.names[TREE.position["P1"] :], TREE)
+    anatomy = replace(anatomy, weights=rng.lognormal(0, seed, len(anatomy)))
     draws = rng.normal(size=(60, 4)) @ rng.normal(size=(4, len(anatomy)))
     draws += rng.gamma(2, size=draws.shape)
     seen = rng.random(len(anatomy)) > 0.02 * seed
@@ -80,7 +83,7 @@ def test_region_means_are_exact_and_their_sds_are_bounds(seed):
     sets = [gut, cells_named(anatomy, tissues=["muscle"]), ~gut, anatomy.tissue_of != 0]
     sets.append(rng.random(len(anatomy)) < 0.7)
     found = averages([Region.of(anatomy, cells, seen) for cells in sets], read, 1)[0]
-    true = np.column_stack([draws[:, cells & seen].mean(axis=1) for cells in sets])
+    true = np.column_stack([np.average(draws, 1, anatomy.weights * cells * seen) for cells in sets])
     np.testing.assert_allclose(found.mean, true.mean(axis=0))
     assert (found.sd >= true.std(axis=0) - 1e-12).all()
     if seen.all():

@@ -5,14 +5,9 @@ from decon_core.analysis.descriptions import describe, left_right_pairs, sister_
 from decon_core.analysis.resolution import Groups, group_numbers
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.lineage.names import cells_named
-from decon_core.lineage.sulston import sulston_tree
+from tests.support.planted import WORM, lineage
 
-WORM = Anatomy.of(sulston_tree().names, sulston_tree())
 EVERY = np.ones(len(WORM), dtype=bool)
-
-
-def lineage(*names):
-    return cells_named(WORM, names)
 
 
 def tissue(name):
@@ -43,6 +38,12 @@ def test_a_gate_on_one_side_shows_only_that_side_to_be_higher():
     left, right = lineage("ASEL"), lineage("ASER")
     groups = sorted_on(left)
     assert groups.resolves(left, right) and not groups.resolves(right, left)
+
+
+def test_a_type_that_makes_up_most_of_its_group_is_resolved():
+    anatomy = Anatomy(tuple("abcd"), weights=np.array([9.0, 1, 5, 5]))
+    groups = Groups(anatomy, np.array([0, 0, 1, 1]), EVERY[:4])
+    assert list(map(groups.resolves, np.eye(4, dtype=bool))) == [True, False, False, False]
 
 
 def test_rare_types_and_unseen_cells_have_groups_of_their_own():
