@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.harness import Row, report
 from benchmarks.processes import timed
-from tests.support.browser import Reader, launched, new_page
+from tests.support.browser import Reader, chromium
 
 _TARGET_GENES = 20_000
 # By the page's own clock, since waiting through Playwright adds about 0.4 s.
@@ -49,23 +49,17 @@ def run(genes: int = _TARGET_GENES, results: str | None = None) -> Iterator[Row]
             yield Row(f"{what}, memory", cost.gigabytes, "GB", at_most=1.5)
         page = Path(folder, "report.html")
         yield Row("the report's size", page.stat().st_size / 1e6, "MB", at_most=quick and 30)
-        for name in ("chromium", "firefox"):
-            if seconds := _browser_seconds(name, page):
-                yield Row(
-                    f"the report's first tree, {name}", seconds[0], "s", at_most=quick and 1.5
-                )
-                yield Row(f"a ranking in the report, {name}", seconds[1], "s", at_most=quick and 2)
+        if seconds := _browser_seconds(page):
+            yield Row("the report's first tree", seconds[0], "s", at_most=quick and 1.5)
+            yield Row("a ranking in the report", seconds[1], "s", at_most=quick and 2)
 
 
-def _browser_seconds(name: str, path: Path) -> list[float]:
+def _browser_seconds(path: Path) -> list[float]:
     """The best of three, until a tree is drawn and until a ranking is; none with no browser."""
-    from playwright.sync_api import sync_playwright
-
     times = []
-    with sync_playwright() as playwright:
-        browser = launched(playwright, name)
+    with chromium() as browser:
         for _ in range(3 if browser else 0):
-            page = new_page(browser)
+            page = browser.new_page()
             page.add_init_script(_NOTE_DRAWING)
             Reader(page).open(path)
             times.append((page.evaluate("window.drawn"), page.evaluate(_RANK)))

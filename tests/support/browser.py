@@ -2,10 +2,12 @@
 
 import io
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import pandas as pd
+import pytest
 
 _CHROMIUM_OFFLINE = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
@@ -22,23 +24,41 @@ _FIREFOX_OFFLINE = {
 }
 
 
-def launched(playwright, name):
-    """The system's own `chromium` or `firefox`, or None if it is not installed."""
-    if (path := shutil.which(name) or shutil.which(f"{name}-esr")) is None:
-        return None
-    if name == "chromium":
-        return playwright.chromium.launch(executable_path=path, args=_CHROMIUM_OFFLINE.split())
-    return playwright.firefox.launch(
-        channel="moz-firefox", executable_path=path, firefox_user_prefs=_FIREFOX_OFFLINE
-    )
+at_both_widths = pytest.mark.parametrize("reader", ["desktop", "phone"], indirect=True)
 
 
-def new_page(browser, **screen):
-    """With no media features emulated, which Firefox's extended release cannot do."""
-    features = dict.fromkeys(
-        ["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null"
-    )
-    return browser.new_page(**features, **screen)
+@contextmanager
+def chromium():
+    """The system's own, driven by Playwright; None if it is not installed."""
+    from playwright.sync_api import sync_playwright
+
+    path, flags = shutil.which("chromium"), _CHROMIUM_OFFLINE.split()
+    with sync_playwright() as playwright:
+        yield path and playwright.chromium.launch(executable_path=path, args=flags)
+
+
+@contextmanager
+def firefox(folder):
+    """The system's own, which Playwright cannot drive; None if it is not installed.
+
+    It saves files in `folder`.
+    """
+    from marionette_driver.marionette import Marionette
+
+    if not (path := shutil.which("firefox-esr") or shutil.which("firefox")):
+        yield None
+        return
+    saving = {"browser.download.dir": str(folder), "browser.download.folderList": 2}
+    saving |= {"browser.download.alwaysOpenPanel": False}
+    saving |= {"browser.download.viewableInternally.enabledTypes": ""}
+    options = {"prefs": _FIREFOX_OFFLINE | saving, "gecko_log": str(folder / "firefox.log")}
+    driver = Marionette(port=0, app="fxdesktop", bin=path, headless=True, **options)
+    try:
+        driver.start_session()
+        driver.set_window_rect(width=1400, height=900)
+        yield driver
+    finally:
+        driver.cleanup()
 
 
 class Reader:

@@ -45,7 +45,7 @@ def fractions_content(run: Run, methods: Sequence[str], fdr: float, most_bytes: 
     leading = [each[0] for each in results]
     places = [Places(result.groups) for result in leading]
     checks, first = list(map(Check.of, leading)), leading[0]
-    data = {
+    data: dict[str, Any] = {
         "ids": first.genes,
         "names": first.gene_names if run.plan["gene_names"] else None,
         "otherNames": _other_names(first),

@@ -34,7 +34,7 @@ METHOD_WORDS = {
 _NOISE_SOURCE = {"replicates": "estimated from replicates", "assumed": "assumed", "given": "stated"}
 _MIXTURE_WORDS = {
     "qp": "non-negative least squares on all shared genes (Lindsay et al.)",
-    "weighted": "a weighted non-negative fit to {markers:,} marker genes",
+    "weighted": "robust, weighted non-negative least squares on {markers:,} marker genes",
     "least-squares": "non-negative least squares (Lindsay et al.)",
     "multiplicative": "a shrinkage fit with errors proportional to expression",
 }

@@ -30,9 +30,8 @@ function addQValues(rows) {
   tested.forEach((row, at) => (row.q = least = Math.min(least, (row.p * tested.length) / (tested.length - at))));
 }
 
-// Every gene in order: the discoveries first, then by the least fold that the data allow.
 // `sides(gene)` gives the two means, their standard deviations and the correlation of their errors.
-function ranked(view, sides, isAsked, isLower = false) {
+function ranked(view, sides, isAsked, isLower) {
   const rows = data.ids.map((_, gene) => {
     const { mean, sd, other, otherSd, correlation } = sides(gene);
     const [foldLow, foldHigh] = foldInterval({ mean, sd, other, otherSd, correlation });
@@ -43,6 +42,11 @@ function ranked(view, sides, isAsked, isLower = false) {
     return { gene, mean, low, high, other, fold: mean / other, foldLow, foldHigh, p, q: NaN };
   });
   addQValues(rows);
+  return inOrder(rows, isLower);
+}
+
+// The discoveries first, then by the least fold that the data allow.
+function inOrder(rows, isLower = false) {
   const rising = (one, other) => Number.isNaN(one) - Number.isNaN(other) || (one > other) - (one < other);
   const [least, fold] = isLower
     ? [(row) => -1 / row.foldHigh, (row) => -1 / row.fold]

@@ -77,36 +77,35 @@ function testsOfProportions(rows) {
   ];
 }
 
-// A type against the highest other type, with their errors taken to be opposed.
-async function typeRanking(type) {
-  const [means, sds] = await Promise.all(["signature_mean", "signature_sd"].map((variable) =>
-    Promise.all(typeNames.map((_, at) => valuesAt(signatures, variable, at)))));
-  const others = indices(typeNames.length).filter((at) => at !== type && data.types[at].has_signature);
-  return ranked(signatures, (gene) => {
-    const rival = others.reduce((best, at) => (means[at][gene] > means[best][gene] ? at : best), others[0]);
-    const [other, otherSd] = [means, sds].map((all) => all[rival]?.[gene] ?? NaN);
-    return { mean: means[type][gene], sd: sds[type][gene], other, otherSd, correlation: -1 };
-  }, true);
+async function typeRanking(name) {
+  const at = signatures.types.indexOf(name);
+  const variables = ["signature_mean", "signature_sd", "other_mean", "fold_low", "inverse_fold_high", "minus_log_q"];
+  const [mean, sd, other, foldLow, inverse, surprise] = await Promise.all(variables.map((each) => valuesAt(signatures, each, at)));
+  return inOrder(data.ids.map((_, gene) => ({
+    gene, ...withInterval(mean[gene], sd[gene]), other: other[gene], fold: mean[gene] / other[gene],
+    foldLow: foldLow[gene], foldHigh: 1 / inverse[gene], q: Math.exp(-surprise[gene]),
+  })));
 }
+
+const hasLevels = (name) => Boolean(signatures?.isKnown[signatures.types.indexOf(name)]);
 
 async function showTypes() {
   const rankingOf = (name) => ({ in: name, "genes.find": "", "genes.rows": "" });
-  const type = typeNames.indexOf(state.in);
-  if (state.in && !data.types[type]?.has_signature) {
+  if (state.in && !hasLevels(state.in)) {
     throw new Missing(`This run has no expression for a cell type “${state.in}”. `, link({ in: "" }, "See the types"), ".");
   }
   const title = state.in ? `Genes higher in ${state.in} than in any other type` : "Cell types";
   fill(byId("rankings-name"), title);
   if (state.in) {
-    const rows = await stillWanted(typeRanking(type));
+    const rows = await stillWanted(typeRanking(state.in));
     fill(byId("ranking"),
-      html("p", {}, `${plural(rows.filter(isDiscovery).length, "gene")} confidently so. `, link({ in: "" }, "Back to all types"), "."),
+      html("p", {}, `Confidently higher: ${plural(rows.filter(isDiscovery).length, "gene")}. `, link({ in: "" }, "Back to all types"), "."),
       rankingTable("genes", title, rows, "Highest other type"));
     return title;
   }
-  const summaries = await stillWanted(Promise.all(data.types.map(async ({ name, cells, has_signature: isKnown }, at) => ({
-    name, cells, link: isKnown && rankingOf(name), rows: isKnown ? await typeRanking(at) : [],
-    note: isKnown ? "" : "The mixtures cannot give its expression.",
+  const summaries = await stillWanted(Promise.all(data.types.map(async ({ name, cells }) => ({
+    name, cells, link: hasLevels(name) && rankingOf(name), rows: hasLevels(name) ? await typeRanking(name) : [],
+    note: hasLevels(name) ? "" : "The mixtures cannot give its expression.",
   }))));
   fill(byId("ranking"), signatures && html("p", {}, "Genes that are higher in one type than in any other. Choose a type for its whole list."),
     leadersTable("leaders", "Type", summaries));
@@ -116,11 +115,11 @@ async function showTypes() {
 async function showSignature() {
   if (!signatures) return "Genes";
   fill(byId("gene-name"), "Genes");
-  const gene = state.gene ? geneAt("gene") : data.firstGene;
+  const gene = state.gene ? geneAt("gene") : signatures.firstGene;
   const values = await stillWanted(valuesOfGene(signatures, gene));
-  const levels = typeNames.map((name, at) => ({ name, ...withInterval(values("signature_mean", at), values("signature_sd", at)) }));
+  const levels = signatures.types.map((name, at) => ({ name, ...withInterval(values("signature_mean", at), values("signature_sd", at)) }));
   const [title, top] = [geneNames[gene], largest(levels.flatMap(({ mean, high }) => [mean, high]))];
-  const draw = (width) => rowsChart({ width, label: title, names: typeNames, series: [{ look: SOLID, levels }], top });
+  const draw = (width) => rowsChart({ width, label: title, names: signatures.types, series: [{ look: SOLID, levels }], top });
   const caption = `Expression in each type, with its 95% interval, in ${data.units ? "counts per million" : "the mixtures' own units, on a linear scale"}.`;
   fill(byId("gene-name"), geneLabel(gene));
   say(byId("status"), data.statusNotes[signatures.status[gene]]);

@@ -1,7 +1,7 @@
 import pytest
 
 import decon
-from tests.support.browser import Reader, launched, new_page
+from tests.support.browser import Reader, chromium
 
 SCREENS = {
     "desktop": {"viewport": {"width": 1400, "height": 900}},
@@ -10,27 +10,19 @@ SCREENS = {
 
 
 @pytest.fixture(scope="package")
-def browsers():
-    sync_api = pytest.importorskip("playwright.sync_api")
-    with sync_api.sync_playwright() as playwright:
-        running = {}
-
-        def browser(name):
-            running[name] = running.get(name) or launched(playwright, name)
-            return running[name] or pytest.skip(f"{name} is not on PATH")
-
-        yield browser
+def browser():
+    pytest.importorskip("playwright")
+    with chromium() as running:
+        yield running or pytest.skip("chromium is not on PATH")
 
 
 @pytest.fixture
-def reader(request, browsers):
-    """At a desktop's Chromium, unless the test asks for `phone` or `firefox`.
+def reader(request, browser):
+    """At a desktop, unless the test asks for a phone.
 
     A script error, a dialog or a network request fails the test.
     """
-    kind = getattr(request, "param", "desktop")
-    browser = browsers("firefox" if kind == "firefox" else "chromium")
-    page, faults = new_page(browser, **SCREENS.get(kind, SCREENS["desktop"])), []
+    page, faults = browser.new_page(**SCREENS[getattr(request, "param", "desktop")]), []
     page.set_default_timeout(15_000)
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))

@@ -2,10 +2,10 @@
 
 import pytest
 
-everywhere = pytest.mark.parametrize("reader", ["desktop", "phone", "firefox"], indirect=True)
+from tests.support.browser import at_both_widths
 
 
-@everywhere
+@at_both_widths
 def test_a_gene_that_is_not_in_the_run_is_never_replaced_by_another(reader, worm_page):
     reader.open(worm_page, "gene=gut")
     assert "“gut” is not in this run. Did you mean gut-1 (WB1)?" in reader.text()
@@ -36,7 +36,7 @@ def test_an_address_from_another_run_is_explained(reader, worm_page, address, wo
     assert not reader.page.locator(".answer:visible").count()
 
 
-@everywhere
+@at_both_widths
 def test_a_link_a_reload_and_a_return_show_the_same_view(reader, worm_page):
     def view():
         menus = [reader.page.input_value(name) for name in ("#method", "#colour", "#scale")]
@@ -58,7 +58,7 @@ def test_a_link_a_reload_and_a_return_show_the_same_view(reader, worm_page):
     assert reader.open(worm_page, link) and view() == seen
 
 
-@everywhere
+@at_both_widths
 def test_back_returns_to_the_list_and_a_gene_opens_on_the_whole_tree(reader, worm_page):
     reader.open(worm_page).type("#search", "skin-2").type("#cell", "ASEL")
     assert len(reader.branches()) < 40

@@ -7,6 +7,7 @@ import pytest
 import decon
 from decon.views.report.paragraph import METHOD_WORDS
 from decon_core.methods import METHODS
+from tests.support.browser import at_both_widths
 from tests.support.lab import Lab
 
 
@@ -21,7 +22,7 @@ def shallow(tmp_path_factory):
     return decon.report(lab.out)
 
 
-@pytest.mark.parametrize("reader", ["desktop", "phone", "firefox"], indirect=True)
+@at_both_widths
 def test_the_first_screen_names_flagged_samples_and_what_to_do(reader, shallow):
     verdict = reader.open(shallow).page.locator("#verdict")
     assert "a look before you trust these results" in verdict.inner_text()

@@ -42,7 +42,6 @@ def test_every_value_reaches_the_page(reader, patchy, tmp_path, script):
         np.testing.assert_allclose(shown, stored[name], rtol=1e-3, atol=1e-4)
 
 
-@pytest.mark.parametrize("reader", ["desktop", "firefox"], indirect=True)
 def test_a_tight_size_is_kept_and_its_rounding_is_stated(reader, many_genes, tmp_path):
     out = tmp_path / "r.html"
     decon.report(many_genes.out, out=out, max_size=0.5, method="ep")

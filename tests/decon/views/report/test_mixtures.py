@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import decon
+from tests.support.browser import at_both_widths
+from tests.support.rankings import assert_same_ranking
 from tests.support.tissue import Tissue
-
-everywhere = pytest.mark.parametrize("reader", ["desktop", "phone", "firefox"], indirect=True)
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +15,7 @@ def mixed(tmp_path_factory):
     return tissue.run(out=out), decon.report(out)
 
 
-@everywhere
+@at_both_widths
 def test_mixtures_can_be_searched_sorted_filtered_and_saved(reader, mixed):
     result, page = mixed
 
@@ -47,7 +47,8 @@ def test_types_have_ranked_genes_with_units(reader, mixed):
     reader.open(page, "page=rankings")
     for kind, row in enumerate(reader.page.locator("#leaders tbody .prose").all()):
         assert {int(name[1:]) % 10 for name in row.locator("a").all_inner_texts()} == {kind}
-    assert len(reader.click("#leaders a:text-is('B')").table("#genes")) == 200
+    shown = reader.click("#leaders a:text-is('B')").table("#genes")
+    assert_same_ranking(shown, decon.top(result.run.store.location, type="B"))
     reader.click("#gene-tab").type("#search", "G17")
     assert "Expression (CPM)" in reader.texts("#signature text")
     np.testing.assert_allclose(reader.table("#levels")["mean"], result.signatures.loc["g17"], 1e-3)
@@ -55,7 +56,10 @@ def test_types_have_ranked_genes_with_units(reader, mixed):
 
 
 def test_too_few_mixtures_are_explained_and_not_called_failures(reader, tmp_path):
-    Tissue.make(mixtures=2).run(out=tmp_path / "out")
+    Tissue.make(mixtures=2).run(out=tmp_path / "fitted", expression=True)
+    reader.open(decon.report(tmp_path / "fitted"), "page=gene")
+    assert "the reference's, adjusted" in reader.text() and reader.page.is_visible("#signature svg")
+    Tissue.make(mixtures=2).run(out=tmp_path / "out", expression=False)
     reader.open(decon.report(tmp_path / "out"))
     assert len(reader.table("#mixtures")) == 2
     for tab in ("rankings", "gene"):

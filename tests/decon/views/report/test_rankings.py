@@ -5,28 +5,8 @@ import pytest
 from scipy.special import ndtr
 
 import decon
-
-everywhere = pytest.mark.parametrize("reader", ["desktop", "phone", "firefox"], indirect=True)
-
-
-def assert_same_ranking(shown, expected):
-    shown = shown.assign(gene=shown.gene.str.removeprefix("'")).set_index("gene")
-    expected = expected.set_index("gene")
-    assert sorted(shown.index) == sorted(expected.index)
-    is_tested = expected.q_value.notna().any()
-    assert ("q_value" in shown) == is_tested
-    aligned, scale = shown.loc[expected.index], expected["mean"].max()
-    for column in ("mean", "low", "high", "other_mean"):
-        np.testing.assert_allclose(aligned[column], expected[column], rtol=1e-3, atol=1e-4 * scale)
-    if is_tested:
-        np.testing.assert_array_equal(aligned.enriched, expected.enriched)
-        for column in ("fold", "fold_low"):
-            np.testing.assert_allclose(aligned[column], expected[column], rtol=5e-3, atol=1e-3)
-        np.testing.assert_allclose(
-            *(np.log(t.q_value + 1e-30) for t in (aligned, expected)), 0.02, 0.02
-        )
-        in_order = expected.loc[shown.index]
-        np.testing.assert_allclose(in_order.fold_low, expected.fold_low, rtol=5e-3, atol=1e-3)
+from tests.support.browser import at_both_widths
+from tests.support.rankings import assert_same_ranking
 
 
 @pytest.mark.parametrize(
@@ -59,7 +39,7 @@ def test_cells_in_no_sample_are_left_out_as_top_leaves_them(reader, patchy, tmp_
     assert "no estimate" in reader.open(page, "cell=Daaa").text("#readout")
 
 
-@everywhere
+@at_both_widths
 def test_the_overview_leads_to_each_list_and_an_unresolved_place_to_a_resolved_one(
     reader, worm_page
 ):

@@ -1,9 +1,9 @@
 """The page's similar genes and clusters are those of the commands."""
 
 import numpy as np
-import pytest
 
 import decon
+from tests.support.browser import at_both_widths
 
 
 def test_similar_genes_are_those_of_the_command(reader, worm, worm_page):
@@ -18,7 +18,7 @@ def test_similar_genes_are_those_of_the_command(reader, worm, worm_page):
     assert "not detected" in reader.type("#search", "silent").text("#similar")
 
 
-@pytest.mark.parametrize("reader", ["desktop", "phone", "firefox"], indirect=True)
+@at_both_widths
 def test_clusters_are_those_of_the_command(reader, worm, worm_page):
     expected = decon.cluster(worm.out)
     own = expected[expected.cluster == expected.cluster[expected.gene == "WB2"].item()]

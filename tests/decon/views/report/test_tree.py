@@ -10,9 +10,8 @@ import pytest
 from matplotlib.image import imread
 
 import decon
+from tests.support.browser import at_both_widths
 
-everywhere = pytest.mark.parametrize("reader", ["desktop", "phone", "firefox"], indirect=True)
-with_a_mouse = pytest.mark.parametrize("reader", ["desktop", "firefox"], indirect=True)
 on_a_phone = pytest.mark.parametrize("reader", ["phone"], indirect=True)
 
 
@@ -24,7 +23,6 @@ def assert_numbers(words, worm, cell):
     np.testing.assert_allclose(np.array(numbers, float), expected, rtol=0.006)
 
 
-@with_a_mouse
 def test_click_drag_and_hover(reader, worm, worm_page):
     mouse = reader.open(worm_page, "gene=gut-1").page.mouse
     mouse.click(*reader.middle_of("Ea"))
@@ -45,7 +43,7 @@ def test_click_drag_and_hover(reader, worm, worm_page):
     assert len(reader.settle().branches()) == 1341
 
 
-@everywhere
+@at_both_widths
 def test_the_box_finds_and_marks_cells_and_tissues(reader, worm_page):
     def marked():
         return reader.attributes("#tree [data-marked]", "data-marked")
@@ -64,7 +62,7 @@ def test_the_box_finds_and_marks_cells_and_tissues(reader, worm_page):
     assert not marked()
 
 
-@everywhere
+@at_both_widths
 def test_a_cells_numbers_can_be_reached_by_keyboard(reader, worm, worm_page):
     reader.open(worm_page, "gene=gut-1").page.focus("#whole")
     assert reader.press("Tab").focus == "tree"
@@ -76,7 +74,7 @@ def test_a_cells_numbers_can_be_reached_by_keyboard(reader, worm, worm_page):
     assert len(reader.press("Escape").branches()) == 1341
 
 
-@everywhere
+@at_both_widths
 def test_conditions_share_one_scale_alone_and_side_by_side(reader, conditions_page):
     wild = reader.open(conditions_page, "gene=WB2&condition=wild").branches()
     key = reader.texts("#tree .key text")
@@ -127,7 +125,7 @@ def test_unresolved_cells_and_tissues_are_marked(reader, worm, worm_page):
     )
 
 
-@everywhere
+@at_both_widths
 def test_a_saved_tree_names_its_gene_and_method_and_has_its_key(reader, worm_page):
     name, content = reader.open(worm_page, "gene=gut-1").saved("#save", "Save SVG")
     words = list(ElementTree.fromstring(content).itertext())
