@@ -105,7 +105,7 @@ def measured_pattern(anatomy: Anatomy, values: Floats, match: Floats | None) -> 
         both = known & ~np.isnan(match)
         if values[both].sum() > 0 and match[both].sum() > 0:
             values, label = values * match[both].sum() / values[both].sum(), "measured, rescaled"
-    totals, counts = anatomy.group_totals(np.stack([np.nan_to_num(values), known]))
+    totals, counts = anatomy.group_means(np.stack([np.nan_to_num(values), known]))
     groups = totals / np.where(counts > 0, counts, np.nan)
     lineages, tissues = np.split(groups, [len(anatomy.lineages)])
     means = {"cell": values, "lineage": lineages, "tissue": tissues}

@@ -25,7 +25,8 @@ def test_planted_groups_are_recovered(seed):
     truth, labels = planted([lineage(name) for name in FOUNDERS], rng)
     profiles = Profiles.of(measured(truth, gates(), rng))
     found = cluster_genes(profiles)
-    assert adjusted_rand_score(labels, found) >= 0.9
+    print(score := adjusted_rand_score(labels, found))
+    assert score >= 0.9
     assert (found[labels == 0] == 0).mean() > 0.95
     assert (np.diff(np.bincount(found)[1:]) <= 0).all()
     assert cluster_genes(profiles, 3).max() == 3
