@@ -180,7 +180,7 @@ def _scan(question: Question, kind: str, within: Bools, gene: int | None) -> Ans
     table, facts = scan(question, kind, within, gene)
     subject = "Genes that differ" if gene is None else f"Where {result.gene_names[gene]} differs"
     pairs = {"sisters": "sister lineages", "left-right": "left and right lineages"}[kind]
-    where = f" of {result.condition}" if result.condition else ""
+    where = f", in {result.condition}" if result.condition else ""
     resolved = any(pair["resolved"] for pair in facts["pairs"])
     return table, facts | {"question": f"{subject} between {pairs}{where}", "resolved": resolved}
 
@@ -190,4 +190,4 @@ def _compared(question: Question, place: str = "", others: str = "the other cell
     condition = question.result.condition
     if question.versus is not None:
         return f"{how}{place} in {condition} than in {question.versus.condition}"
-    return f"{how}{place} than in {others}" + (f" of {condition}" if condition else "")
+    return f"{how}{place} than in {others}" + (f", in {condition}" if condition else "")

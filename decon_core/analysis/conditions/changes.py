@@ -26,10 +26,11 @@ from decon_core.problem import Problem
 _SIZES = ((0.15, 0.2, 0.07), (0.4, 0.5, 0.17), (0.45, 0.9, 0.3))
 _SIZE_DOUBT = 0.17  # relative error of θ, since the gates see a set's cells unevenly
 _DIFFUSE_SDS = (0.1, 0.25, 0.5)
+_UNPLACED = 1 + len(_DIFFUSE_SDS)  # hypotheses: no change, and the diffuse ones
 # Before any gene is seen: unchanged, diffuse, in one set. They count as this many genes.
 _FIRST_GUESS, _GUESS_GENES = (0.6, 0.1, 0.3), 30
 _MOST_SETS, _KEPT = 600, 12
-_LEARNING_STEPS, _LEARNING_GENES = 40, 30_000
+_LEARNING_STEPS, _GENES_AT_ONCE = 40, 25_000
 _MOST_MOVED = 0.1
 _BLOCK_VALUES = 1_000_000
 _LEAK = 1e-3  # of the largest share that a cell has in a gate
@@ -127,40 +128,19 @@ class Changes:
 
     @classmethod
     def of(cls, ratios: GateRatios) -> "Changes":
-        sets = _candidates(ratios)
-        model, genes = SetModel(ratios, sets), len(ratios.change)
-        step = max(_BLOCK_VALUES // (len(sets) * len(ratios.rows)), 1)
-        blocks = [slice(start, start + step) for start in range(0, genes, step)]
-        others = 1 + len(_DIFFUSE_SDS)
-        logs = np.empty((genes, others + 2 * len(sets)), np.float32)
-        logs[:, :others] = _diffuse_log_bayes_factors(ratios)
-        score, information = np.empty((2, genes, len(sets)), np.float32)
-        for block in blocks:
-            fits = model.fit(ratios.of_genes(block))
-            score[block], information[block] = fits.score, fits.information
-            logs[block, others:] = np.hstack([fits.log_bayes_factors(sign) for sign in (1, -1)])
-        logs -= logs.max(axis=1, keepdims=True)
-        posterior = np.exp(np.maximum(logs, -50, out=logs), out=logs)
-        posterior *= _learnt_prior(posterior, _first_guess(sets))
-        posterior /= posterior.sum(axis=1, keepdims=True)
-
-        local, kept = posterior[:, others:], min(_KEPT, 2 * len(sets))
-        best = np.vstack([np.argpartition(local[b], -kept, axis=1)[:, -kept:] for b in blocks])
-        falls, chosen = np.divmod(best, len(sets))
-        fits = SetFits(
-            *(np.take_along_axis(each, chosen, 1).astype(float) for each in (score, information))
-        )
-        size, size_sd = fits.size(1.0 - 2 * falls)
+        """Very many genes are taken in interleaved parts, and the first gives the prior."""
+        sets, genes = _candidates(ratios), np.arange(len(ratios.change))
+        model, count = SetModel(ratios, sets), -(-len(genes) // _GENES_AT_ONCE)
+        parts, found, prior = [genes[start::count] for start in range(count)], [], None
+        for part in parts:
+            likelihood, fits = _likelihoods(model, ratios.of_genes(part))
+            prior = _learnt_prior(likelihood, _first_guess(sets)) if prior is None else prior
+            likelihood *= prior
+            likelihood /= likelihood.sum(axis=1, keepdims=True)
+            found.append(_likeliest(likelihood, fits))
+        order = np.argsort(np.concatenate(parts))
         return cls(
-            ratios,
-            sets,
-            posterior[:, 0].astype(float),
-            posterior[:, 1:others].sum(axis=1, dtype=float),
-            chosen,
-            np.take_along_axis(local, best, 1).astype(float),
-            size,
-            np.hypot(size_sd, _SIZE_DOUBT * size),
-            fits.log_bayes_factors(1.0 - 2 * falls),
+            ratios, sets, *(np.concatenate(each)[order] for each in zip(*found, strict=True))
         )
 
     @classmethod
@@ -202,6 +182,39 @@ def _candidates(ratios: GateRatios) -> Bools:
     return sets[np.sort(np.argsort(-reach, kind="stable")[:_MOST_SETS])]
 
 
+def _likelihoods(model: SetModel, ratios: GateRatios) -> tuple[Floats, SetFits]:
+    """Genes × hypotheses, relative to each gene's best: the unplaced ones, rises, then falls."""
+    genes, step = len(ratios.change), max(_BLOCK_VALUES // (model.sets * len(ratios.rows)), 1)
+    logs = np.empty((genes, _UNPLACED + 2 * model.sets), np.float32)
+    logs[:, :_UNPLACED] = _diffuse_log_bayes_factors(ratios)
+    score, information = np.empty((2, genes, model.sets), np.float32)
+    for block in (slice(start, start + step) for start in range(0, genes, step)):
+        fits = model.fit(ratios.of_genes(block))
+        score[block], information[block] = fits.score, fits.information
+        logs[block, _UNPLACED:] = np.hstack([fits.log_bayes_factors(sign) for sign in (1, -1)])
+    logs -= logs.max(axis=1, keepdims=True)
+    return np.exp(np.maximum(logs, -50, out=logs), out=logs), SetFits(score, information)
+
+
+def _likeliest(posterior: Floats, fits: SetFits) -> list[np.ndarray]:
+    """The fields of `Changes` that are by gene."""
+    placed = posterior[:, _UNPLACED:]
+    kept, blocks = min(_KEPT, placed.shape[1]), np.array_split(placed, 1 + len(placed) // 1000)
+    best = np.vstack([np.argpartition(block, -kept)[:, -kept:].copy() for block in blocks])
+    falls, chosen = np.divmod(best, fits.score.shape[1])
+    fits = SetFits(*(np.take_along_axis(v, chosen, 1).astype(float) for v in vars(fits).values()))
+    size, size_sd = fits.size(1.0 - 2 * falls)
+    return [
+        posterior[:, 0].astype(float),
+        posterior[:, 1:_UNPLACED].sum(axis=1, dtype=float),
+        chosen,
+        np.take_along_axis(placed, best, 1).astype(float),
+        size,
+        np.hypot(size_sd, _SIZE_DOUBT * size),
+        fits.log_bayes_factors(1.0 - 2 * falls),
+    ]
+
+
 def _chi_square(ratios: GateRatios, sd: float) -> tuple[Floats, Floats]:
     """Under a diffuse change, part of it common to all gates; with the log determinant's growth."""
     growth, common = 1 + sd**2 * ratios.precision, ratios.common + sd**2
@@ -227,7 +240,6 @@ def _first_guess(sets: Bools) -> Floats:
 
 
 def _learnt_prior(likelihood: Floats, guess: Floats) -> Floats:
-    likelihood = likelihood[:: -(-len(likelihood) // _LEARNING_GENES)]
     prior = guess
     for _ in range(_LEARNING_STEPS):
         counts = prior * ((1 / (likelihood @ prior)) @ likelihood) + _GUESS_GENES * guess
