@@ -35,6 +35,8 @@ def deconvolve(
     method: str | Sequence[str] = DEFAULT_METHOD,
     noise: str | float = "auto",
     atlas: Table | None = None,
+    reference: Table | None = None,
+    reference_units: str | None = None,
     seed: int = 0,
     condition: str | None = None,
     **options: Any,
@@ -56,6 +58,7 @@ def deconvolve(
     """
     given = {"fractions": fractions, "sort_matrix": sort_matrix, "atlas": atlas, **options}
     given |= {"units": units, "method": method, "noise": noise, "seed": seed}
+    given |= {"reference": reference, "reference_units": reference_units}
     request = read(*with_tables(ProblemOptions, given))
     for note in request.experiment.notes:
         logger.warning("%s", note)

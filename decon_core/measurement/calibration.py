@@ -7,13 +7,12 @@ import numpy as np
 from decon_core.arrays import Bools, Floats
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.measurement.dispersion import USUAL_VARIATION, Dispersion, estimate_dispersion
-from decon_core.measurement.libraries import library_sizes
+from decon_core.measurement.libraries import WHOLE_TABLE, library_sizes
 from decon_core.measurement.shares import Share, ShareEvidence, rna_content, strongest
 from decon_core.measurement.sorting import Sorting, with_purity
 from decon_core.problem import Design, Problem
 
 _MOST_GENES = 50_000
-_WHOLE_TABLE = 1000  # genes, among which the weakest is likely to have had one read
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +80,8 @@ def calibrate(
         per_unit,
         "cpm" if units == "counts" else units,
         membership=None if np.array_equal(membership, matrix) else membership,
+        noise_basis=dispersion.basis,
+        uncounted=uncounted,
     )
     stated = None if exact else dispersion
     return Calibration(problem, sorting, libraries, read_size, stated, shares, content, per_cell)
@@ -96,6 +97,6 @@ def _scaled(values: Floats, units: str, uncounted: Bools | None) -> tuple[Floats
     if units == "counts":
         return values, libraries, 1e6 / libraries
     read_size = np.zeros(values.shape[1])
-    if units != "totals" and len(values) >= _WHOLE_TABLE and (values == 0).any(axis=0).all():
+    if units != "totals" and len(values) >= WHOLE_TABLE and (values == 0).any(axis=0).all():
         read_size = values.min(axis=0, where=values > 0, initial=np.inf)
     return values, libraries, read_size

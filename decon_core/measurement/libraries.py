@@ -12,6 +12,8 @@ import numpy as np
 
 from decon_core.arrays import Bools, Floats, Ints
 
+WHOLE_TABLE = 1000  # genes, among which the weakest is likely to have had one read
+
 _SPIKE_IN = re.compile(r"g?(ERCC[-_.]?\d{5}(_gene)?|SIRV\d+[A-Z]?|R[12]_\d+(_\d+)?)", re.IGNORECASE)
 _RIBOSOMAL_RNA = re.compile(
     r"rRNA|^rrn-|^mt-rnr|^rna?(5|5-8|18|28|45)s|^RDN\d|^MTCE\.(7|33)$|^(18|28)S$", re.IGNORECASE

@@ -121,6 +121,7 @@ class Method(ABC):
     has_variance: ClassVar[bool] = False
     shares_conditions: ClassVar[bool] = False  # its conditions borrow from each other
     uses_atlas: ClassVar[bool] = False
+    uses_reference: ClassVar[bool] = False
     block_size: ClassVar[int] = 64  # genes per call of `solve`
     chunk_size: ClassVar[int] = 256  # genes per stored chunk, unless the user chooses
 

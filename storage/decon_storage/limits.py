@@ -24,6 +24,7 @@ MEASUREMENTS = Limit(50_000_000, "genes times samples", _SMALLER)
 CELLS = Limit(20_000, "cells", "Merge cells that no fraction tells apart.")
 TREE_NODES = Limit(2 * CELLS.most, "nodes in a lineage", "Give the sublineage that you sorted.")
 TREE_DEPTH = Limit(1_000, "generations in a lineage", "Merge cells that have one daughter.")
+REFERENCE_TYPES = Limit(2_000, "cell types", "Merge similar types, or label single cells.")
 REPORTERS = Limit(2_000, "reporters", _SMALLER)
 
 FILE_BYTES = Limit(2**30, "bytes, after decompression", "Split it, or save it as h5ad.")

@@ -12,11 +12,14 @@ from decon_core.errors import listed
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.measurement.calibration import Calibration, calibrate
 from decon_core.measurement.quality import check_quality
+from decon_core.measurement.replicates import without_outliers
 from decon_core.problem import Problem
-from decon_flows.fractions.keys import problem_key
+from decon_flows.fractions.keys import problem_key, reference_key
 from decon_storage.inputs.experiment import ExperimentInputs, read_inputs
 from decon_storage.inputs.options import InputOptions
 from decon_storage.inputs.plans import SortPlan
+
+_OUTLIERS_NAMED = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,7 @@ class Experiment:
     gene_names: dict[str, str]
     hashes: dict[str, str]
     problem_keys: dict[str, str]
+    reference_key: str | None = None
 
     @property
     def problems(self) -> dict[str, Problem]:
@@ -54,7 +58,18 @@ def read_experiment(options: InputOptions, tables: Mapping[str, DataFrame] = {})
         keys[condition] = problem_key(inputs, samples, options)
         prefix = f"{condition}: " if condition else ""
         notes += [prefix + note for note in _design_notes(plan, calibrations[condition])]
-    return Experiment(calibrations, notes, inputs.gene_names, inputs.hashes, keys)
+        notes += [prefix + note for note in _outlier_notes(calibrations[condition].problem, inputs)]
+    if not _is_abundance_known(inputs, options):
+        notes.append(
+            "Every cell is taken to give the same amount of RNA to the samples that hold it. If "
+            "some are commoner or larger, give their amounts with --cell-weights."
+        )
+    reference = inputs.reference and reference_key(inputs.reference)
+    return Experiment(calibrations, notes, inputs.gene_names, inputs.hashes, keys, reference)
+
+
+def _is_abundance_known(inputs: ExperimentInputs, options: InputOptions) -> bool:
+    return options.units == "totals" or inputs.cell_weights is not None or inputs.plan.is_timed
 
 
 def _calibrated(inputs: ExperimentInputs, samples: Ints, options: InputOptions) -> Calibration:
@@ -68,6 +83,8 @@ def _calibrated(inputs: ExperimentInputs, samples: Ints, options: InputOptions) 
         )
     if len(cells) < len(anatomy):
         anatomy = Anatomy.of([anatomy.cells[cell] for cell in cells], plan.tree)
+    if inputs.cell_weights is not None and np.ptp(inputs.cell_weights[cells]) > 0:
+        anatomy = replace(anatomy, weights=inputs.cell_weights[cells])
     calibration = calibrate(
         plan.sorting(samples, cells, weights),
         anatomy,
@@ -79,10 +96,13 @@ def _calibrated(inputs: ExperimentInputs, samples: Ints, options: InputOptions) 
         inputs.uncounted,
     )
     atlas, filled = plan.atlas(samples), plan.filled(samples)
+    reference = inputs.reference
     problem = replace(
         calibration.problem,
         atlas=atlas.intensity[cells] if atlas else None,
         filled=None if filled is None else filled[cells],
+        abundance_known=_is_abundance_known(inputs, options),
+        reference=reference and replace(reference, type_of_cell=reference.type_of_cell[cells]),
     )
     return replace(calibration, problem=problem)
 
@@ -103,3 +123,23 @@ def _design_notes(plan: SortPlan, calibration: Calibration) -> list[str]:
             "as the share of a sample that is from its gate (--purity-of sample)."
         )
     return notes
+
+
+def _outlier_notes(problem: Problem, inputs: ExperimentInputs) -> list[str]:
+    cleaned, outliers = without_outliers(problem.totals, problem.design)
+    genes, samples = np.nonzero(outliers)
+    if not len(genes):
+        return []
+    found, usual = (
+        each[outliers] / problem.per_unit[samples] for each in (problem.totals, cleaned)
+    )
+    gap = np.abs(found - usual)
+    names = [inputs.gene_names.get(problem.genes[gene], problem.genes[gene]) for gene in genes]
+    worst = "; ".join(
+        f"{names[at]!r} in {problem.samples[samples[at]]!r} ({found[at]:,.5g} against "
+        f"{usual[at]:,.5g})"
+        for at in np.argsort(-gap, kind="stable")[:_OUTLIERS_NAMED]
+    )
+    count = "1 outlier was" if len(genes) == 1 else f"{len(genes):,} outliers were"
+    which = "The worst: " * (len(genes) > _OUTLIERS_NAMED)
+    return [f"{count} replaced by the mean of the other replicates. {which}{worst}."]

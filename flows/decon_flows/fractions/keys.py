@@ -7,16 +7,19 @@ Any new field of the inputs or of their options does, with no change here.
 import numpy as np
 
 from decon_core.arrays import Ints
+from decon_core.problem import TypeProfiles
 from decon_storage.inputs.content import content_of, fields_of
 from decon_storage.inputs.experiment import ExperimentInputs
-from decon_storage.inputs.options import PATH_OPTIONS, InputOptions
+from decon_storage.inputs.options import PATH_OPTIONS, InputOptions, ReferenceOptions
 from decon_storage.store.folder import digest
 
 VERSION = 2  # raise it when the same inputs come to give another problem
 
+_OWN_OPTIONS = InputOptions.model_fields.keys() - {*PATH_OPTIONS, *ReferenceOptions.model_fields}
+
 
 def problem_key(inputs: ExperimentInputs, samples: Ints, options: InputOptions) -> str:
-    """Other conditions' samples are left out, and so is the atlas but for what gates take of it."""
+    """Other conditions' samples are left out, as are atlas and reference but for the design."""
     plan, data = inputs.plan, inputs.data
     sheet = fields_of(plan.sheet)
     by_sample = {
@@ -32,7 +35,13 @@ def problem_key(inputs: ExperimentInputs, samples: Ints, options: InputOptions) 
         data.rows,
         data.values[:, samples],
         fields_of(plan, "sheet", "gates", "membership", "atlases"),
-        fields_of(inputs, "plan", "weights", "data"),
-        options.model_dump(include=InputOptions.model_fields.keys() - set(PATH_OPTIONS)),
+        fields_of(inputs, "plan", "weights", "data", "reference"),
+        options.model_dump(include=_OWN_OPTIONS),
     )
     return digest(VERSION, content_of(parts))
+
+
+def reference_key(reference: TypeProfiles) -> str:
+    """Pooling sums in an order that varies by processor, so the last bits are left out."""
+    values = reference.reads.astype(np.float32), reference.depth.astype(np.float32)
+    return digest(content_of([*values, reference.type_of_cell]))

@@ -64,6 +64,8 @@ class Request:
         method = self.methods[name]
         atlas = self.experiment.problems[condition].atlas if method.uses_atlas else None
         problem = self.experiment.problem_keys[condition]
+        if method.uses_reference and self.experiment.reference_key:
+            problem = digest(problem, self.experiment.reference_key)
         hashed = digest(problem, self.settings[name], method.version, method.constants(), atlas)
         return f"{name}-{hashed}"
 

@@ -9,6 +9,7 @@ from pandas import DataFrame
 from decon_core.arrays import Bools, Floats
 from decon_core.errors import InputError, listed
 from decon_core.measurement.libraries import are_whole_libraries, dominant_genes, spike_ins
+from decon_core.problem import TypeProfiles
 from decon_storage.files import shown
 from decon_storage.inputs.datafiles import data_sources
 from decon_storage.inputs.expression import MissingSamples, read_expression
@@ -16,6 +17,13 @@ from decon_storage.inputs.genes import read_gene_names, symbols_of
 from decon_storage.inputs.matrices import Matrix
 from decon_storage.inputs.options import PATH_OPTIONS, InputOptions
 from decon_storage.inputs.plans import SortPlan, read_plan
+from decon_storage.inputs.reference_types import (
+    has_reference,
+    placement_notes,
+    read_cell_types,
+    reference_of,
+    types_of_cells,
+)
 from decon_storage.inputs.sources import Source, named_sources
 from decon_storage.inputs.worm.genes import public_names
 
@@ -24,7 +32,8 @@ from decon_storage.inputs.worm.genes import public_names
 class ExperimentInputs:
     """`weights` is samples × cells. `hashes` has the SHA-256 of every file that was read.
 
-    `uncounted` marks the genes that stay out of the library sizes.
+    `uncounted` marks the genes that stay out of the library sizes, and `cell_weights` are those
+    that the user stated.
     """
 
     plan: SortPlan
@@ -34,6 +43,8 @@ class ExperimentInputs:
     gene_names: dict[str, str]
     hashes: dict[str, str]
     uncounted: Bools
+    cell_weights: Floats | None = None
+    reference: TypeProfiles | None = None
 
 
 def read_inputs(options: InputOptions, tables: Mapping[str, DataFrame]) -> ExperimentInputs:
@@ -45,10 +56,13 @@ def read_inputs(options: InputOptions, tables: Mapping[str, DataFrame]) -> Exper
         )
     if strays := tables.keys() - set(PATH_OPTIONS):
         raise InputError(f"{listed(strays)} cannot be a DataFrame. Check the option's name.")
+    referenced = has_reference(options)
     hashes: dict[str, str] = {}
     source_of = named_sources(options, tables, hashes)
     plan = read_plan(source_of, options.threshold)
-    weights = plan.weights(source_of("cell_weights"), relative=options.units != "totals")
+    table = source_of("cell_weights")
+    cell_weights = plan.stated_weights(table) if table else None
+    weights = plan.weights(cell_weights, relative=options.units != "totals")
     sources = _data_sources(options, tables, hashes)
     data, more = read_expression(sources, plan, options, source_of("transcript_genes"))
     notes = plan.notes + more
@@ -58,7 +72,16 @@ def read_inputs(options: InputOptions, tables: Mapping[str, DataFrame]) -> Exper
     gene_names = public_names(data.rows) | symbols_of(data)
     gene_names |= read_gene_names(names, data.rows) if names else {}
     uncounted = _outside_libraries(data, options, gene_names, notes)
-    return ExperimentInputs(plan, weights, data, notes, gene_names, hashes, uncounted)
+    profiles = None
+    if referenced:
+        reference = reference_of(options, source_of, data.rows, gene_names)
+        listed_cells = read_cell_types(source_of("reference_cells"), reference)
+        type_of_cell = types_of_cells(reference, listed_cells, plan.anatomy.cells, plan.tree)
+        notes += reference.notes + placement_notes(reference, type_of_cell)
+        profiles = reference.profiles(type_of_cell)
+    return ExperimentInputs(
+        plan, weights, data, notes, gene_names, hashes, uncounted, cell_weights, profiles
+    )
 
 
 def _outside_libraries(

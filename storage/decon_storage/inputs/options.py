@@ -45,6 +45,36 @@ class ReporterOptions(Options):
     """Table of reporters with thresholds of their own."""
 
 
+ReferenceUnits = Annotated[
+    Literal["counts", "cpm", "tpm", "linear", "log2", "log1p"] | None, ANY_CASE
+]
+
+
+class ReferenceOptions(Options):
+    subject = Subject.REFERENCE
+
+    reference: Table = None
+    """Table of genes by cell types, from a single-cell atlas."""
+
+    reference_units: ReferenceUnits = None
+    """What the reference's values are. Counts are best, since they tell its depth."""
+
+    single_cells: Table = None
+    """Single cells (h5ad, 10x or a table), in place of the reference: they are pooled by type."""
+
+    single_cell_units: ReferenceUnits = None
+    """What the single cells' values are, if not counts."""
+
+    labels: Table = None
+    """Table of the single cells and their types."""
+
+    label_column: str | None = None
+    """The column of the labels that holds the types; without labels, that of the h5ad's obs."""
+
+    reference_cells: Table = None
+    """Table (cell, type) of the cells in each type, where the types' names do not tell."""
+
+
 class GateOptions(ReporterOptions):
     subject = Subject.SORT
 
@@ -89,7 +119,7 @@ class FormatOptions(Options):
     """Table of transcripts and their genes, to sum transcripts by gene."""
 
 
-class InputOptions(FormatOptions, SortOptions):
+class InputOptions(ReferenceOptions, FormatOptions, SortOptions):
     subject = Subject.DATA
 
     fractions: Annotated[tuple[str, ...], BeforeValidator(several), TABLE] = ()

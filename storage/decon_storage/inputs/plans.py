@@ -54,7 +54,12 @@ class SortPlan:
         atlas = self.atlases[self.sheet.condition[samples[0]]]
         return atlas if atlas.reporters else None
 
-    def weights(self, given: Source | None, relative: bool) -> Floats:
+    @property
+    def is_timed(self) -> bool:
+        """Whether the lineage says how long its cells live."""
+        return self.tree is not None and lifetimes(self.tree) is not None
+
+    def weights(self, given: Floats | None, relative: bool) -> Floats:
         """Samples × cells. Lifetimes count for relative units, and stage windows for all."""
         weights = np.ones(self.membership.shape)
         staged = not np.isnan(self.sheet.stages).all()
@@ -71,7 +76,7 @@ class SortPlan:
                 "columns to the lineage, or remove the stages."
             )
         if given is not None:
-            weights = weights * self._stated_weights(given)
+            weights = weights * given
         empty = ~(self.membership * weights).any(axis=1)
         if empty.all() or (empty.any() and relative):
             raise self.sheet.source.error(
@@ -82,7 +87,7 @@ class SortPlan:
             weights *= (weights > 0).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
         return weights
 
-    def _stated_weights(self, source: Source) -> Floats:
+    def stated_weights(self, source: Source) -> Floats:
         given = read_named_numbers(source, "weight", "weights", "cell_weight")
         found = positions(self.anatomy.cells, given.rows)
         if (found < 0).any():

@@ -8,7 +8,8 @@ from scipy import sparse
 
 from decon_core.arrays import Floats, Ints
 from decon_core.errors import InputError
-from decon_core.measurement.libraries import spike_ins
+from decon_core.measurement.libraries import WHOLE_TABLE, spike_ins
+from decon_core.problem import TypeProfiles
 from decon_storage import limits
 from decon_storage.inputs.labels import (
     Labels,
@@ -23,6 +24,9 @@ from decon_storage.inputs.shared_genes import settled_together
 from decon_storage.inputs.sources import Source
 from decon_storage.inputs.worm.genes import gene_positions
 
+_MOST_READS = 1e6  # that a type is worth, where its units do not tell
+_UNLABELLED = "these are single cells. Give each one's type with --labels or --label-column."
+
 
 @dataclass(frozen=True, eq=False)
 class Reference:
@@ -36,9 +40,12 @@ class Reference:
     units
         counts, cpm, tpm or linear. Logarithms have been undone.
     depth
-        Each type's sum over all the reference's genes but spike-ins.
+        Each type's sum over all the reference's genes but spike-ins. For values per million it is
+        at least a million, since the table may hold only some of the genes.
     cells
         The number of cells or columns in each type.
+    reads_per_unit
+        For each type, the number of reads that one unit is worth: 1 for counts.
     """
 
     source: Source
@@ -48,6 +55,18 @@ class Reference:
     depth: Floats
     cells: Ints
     notes: list[str]
+    reads_per_unit: Floats
+
+    def profiles(self, type_of_cell: Ints) -> TypeProfiles:
+        """With the types in order of name, so that results do not depend on a file's order."""
+        order = np.argsort(self.types)
+        worth, position = self.reads_per_unit[order], np.append(np.argsort(order), -1)
+        return TypeProfiles(
+            tuple(sorted(self.types)),
+            self.values.take(order, axis=1) * worth,
+            self.depth[order] * worth,
+            position[type_of_cell],
+        )
 
 
 def read_reference(
@@ -58,8 +77,12 @@ def read_reference(
     labels: Source | None = None,
     label_column: str | None = None,
     gene_names: Mapping[str, str] = {},
+    are_cells: bool = False,
 ) -> Reference:
-    """`genes` are the experiment's, and `gene_names` has other names for them."""
+    """`genes` are the experiment's, and `gene_names` has other names for them.
+
+    If the columns `are_cells`, their names give their types only where they repeat.
+    """
     cells, notes = read_panel(source, units), []
     if labels is None and not label_column and (label_column := _evident_column(cells)):
         notes.append(f"{source.label}: types are from the column {label_column!r}.")
@@ -70,10 +93,13 @@ def read_reference(
     if table:
         types = table.labels(cells, label_column, most=limits.CELLS.most)
     elif are_barcodes(cells.samples):
-        raise source.error("these are single cells. Give each one's type with --labels.")
+        raise source.error(_UNLABELLED)
     else:
         cells, types = labelled_by_name(cells, limits.CELLS.most)
-    cells = checked(cells, units, "--reference-units")
+        if are_cells and 2 * len(types.types) > len(cells.samples):
+            raise source.error(f"{_UNLABELLED} If its columns are types, give it as --reference.")
+    limits.REFERENCE_TYPES.check(len(types.types), source.label)
+    cells = checked(cells, units, "--single-cell-units" if are_cells else "--reference-units")
     limits.MEASUREMENTS.check(len(types.types) * len(cells.genes), source.label)
     pooled, sizes = _pooled(cells, types, summed=units == "counts")
     depth = np.nansum(pooled[~spike_ins(cells.genes)], axis=0)
@@ -83,7 +109,25 @@ def read_reference(
     rows = gene_positions(experiment.genes, cells.genes)
     values = np.where(rows[:, None] < 0, np.nan, pooled[rows])
     units = "linear" if units in LOGARITHMS else units
-    return Reference(source, types.types, values, units, depth, sizes, [*notes, *cells.warnings])
+    if units in ("cpm", "tpm") and _are_per_million(depth):
+        depth = np.maximum(depth, 1e6)
+    worth = np.ones(len(depth)) if units == "counts" else _reads_per_unit(pooled, depth)
+    notes += cells.warnings
+    return Reference(source, types.types, values, units, depth, sizes, notes, worth)
+
+
+def _are_per_million(sums: Floats) -> bool:
+    """Types that share another sum were scaled to that, as to 10,000."""
+    return bool(np.ptp(sums) > 0.01 * sums.mean())
+
+
+def _reads_per_unit(pooled: Floats, depth: Floats) -> Floats:
+    """In a whole transcriptome with zeros, the weakest value is likely to be one read."""
+    most = _MOST_READS / depth
+    if len(pooled) < WHOLE_TABLE:
+        return most
+    weakest = pooled.min(axis=0, where=pooled > 0, initial=np.inf)
+    return np.where((pooled == 0).any(axis=0), np.minimum(1 / weakest, most), most)
 
 
 class _Experiment(Source):

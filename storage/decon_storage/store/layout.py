@@ -54,6 +54,8 @@ def layout_of(problem: Problem, method: type[Method], settings: Mapping[str, Any
         "seen": ("cell", problem.seen),
         "group": ("cell", Groups.of(problem).of_cell),
     }
+    if anatomy.weights is not None:
+        coordinates["weight"] = ("cell", anatomy.weights)
     if problem.filled is not None:
         coordinates["filled"] = ("cell", problem.filled)
     if tree := anatomy.tree:
