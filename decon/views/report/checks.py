@@ -50,7 +50,11 @@ class Verdict:
     @classmethod
     def of(cls, checks: list[Check]) -> "Verdict":
         rows = [row for check in checks for row in check.samples]
-        lines = [line for check in checks for line in check.warnings]
+        lines = [
+            f"In {check.condition}, {line}" if check.condition else line
+            for check in checks
+            for line in check.warnings
+        ]
         if flagged := sum(bool(row["flag"]) for row in rows):
             need = "needs" if flagged == 1 else "need"
             words = (

@@ -20,7 +20,7 @@ from decon_core.arrays import Bools, Floats, Ints
 
 FLOOR = 0.05
 TILE_GENES, TILE_COLUMNS = 1024, 256
-BASIS_SCALE = 1024
+_SCALE_PER_SD, _LEAST_SCALE = 1000, 128
 _SAMPLE_PARTS, _SAMPLE_GENES = 6, 256
 
 
@@ -110,9 +110,8 @@ class Packer:
         if matrix.genes > TILE_GENES:
             shaping = np.arange(len(chosen)) % 6 > 0
             for block, _ in self._blocks(sample[:, shaping]):
-                components = np.linalg.eigh(block @ block.T.astype(float)).eigenvectors[:, ::-1]
-                self.bases.append(np.rint(BASIS_SCALE * components).astype(np.int32))
-                self._inverses.append(np.linalg.inv(self.bases[-1] / BASIS_SCALE).astype("f4"))
+                self.bases.append(basis := _components(block.astype(float)))
+                self._inverses.append(np.linalg.inv(basis[:, 1:].T / basis[:, 0]).astype("f4"))
             sample = sample[:, ~shaping]
         self._trial = list(self._coefficients(sample))
         self._packed_bases = [packed(basis) for basis in self.bases]
@@ -153,6 +152,16 @@ class Packer:
             "weights": self.matrix.weights.tolist(),
         }
         return description, parts
+
+
+def _components(block: Floats) -> Ints:
+    """A row for each principal component: a scale, then its entries times that.
+
+    A strong component is kept more precisely, or its rounding would spill into all the weak ones.
+    """
+    variances, vectors = np.linalg.eigh(block @ block.T / block.shape[1])
+    scales = np.rint(np.maximum(_SCALE_PER_SD * np.sqrt(variances.clip(0)), _LEAST_SCALE))
+    return np.column_stack([scales, np.rint(vectors * scales).T]).astype(np.int32)[::-1]
 
 
 def _tile(coefficients: Floats, unknown: Bools, step: float) -> str:

@@ -88,7 +88,6 @@ def _page(run: Run, content: Content, step: float) -> bytes:
             "floor": packing.FLOOR,
             "tileGenes": packing.TILE_GENES,
             "tileColumns": packing.TILE_COLUMNS,
-            "basisScale": packing.BASIS_SCALE,
         },
     }
     folder = files(__package__) / "scripts"

@@ -16,7 +16,7 @@ from decon_core.lineage.anatomy import Anatomy
 from decon_core.lineage.layout import TreeLayout, founders, is_timed, landmarks
 from decon_core.lineage.names import terminal_names, tissue_cells
 
-_MOST_FOUNDERS = 12
+_MOST_FOUNDERS, _MOST_CELLS = 12, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,10 +106,10 @@ class Places:
 
     @cached_property
     def prominent(self) -> list[Place]:
-        """The founders' lineages and the tissues, or with no tree the first few cells."""
+        """The founders' lineages and the tissues, or with no tree the first cells."""
         anatomy = self.anatomy
         if anatomy.tree is None:
-            return self.places[:_MOST_FOUNDERS]
+            return self.places[:_MOST_CELLS]
         nodes = founders(anatomy.tree)[:_MOST_FOUNDERS]
         wanted = {("lineage", node) for node in nodes.tolist()}
         wanted |= {("tissue", at) for at in range(len(anatomy.tissues))}

@@ -67,8 +67,8 @@ function rankingTable(id, file, rows, otherLabel) {
   ];
   const columns = [
     numberColumn("Rank", "rank", (row) => order.get(row), { show: (row) => whole(order.get(row)) }),
-    ...geneColumns(id, (row) => row.gene), ...levelColumns(),
-    numberColumn(otherLabel, "other_mean", (row) => row.other), numberColumn("Fold", "fold", (row) => row.fold),
+    ...geneColumns(id, (row) => row.gene), numberColumn("Fold", "fold", (row) => row.fold),
+    ...levelColumns(), numberColumn(otherLabel, "other_mean", (row) => row.other),
     ...(wasTested(rows) ? tests : []),
   ];
   return [
@@ -79,10 +79,14 @@ function rankingTable(id, file, rows, otherLabel) {
   ];
 }
 
-// A row for each of some rankings, with its first discoveries. `link` opens the whole list.
+function summaryOf(rows) {
+  const found = rows.filter(isDiscovery);
+  return { found: wasTested(rows) ? found.length : NaN, leaders: found.slice(0, 8).map(({ gene }) => gene) };
+}
+
+// A row for each of some rankings: its summary or else a `note`, and a `link` to the whole list.
 function leadersTable(id, heading, summaries) {
-  const leaders = ({ rows }) => rows.filter(isDiscovery).slice(0, 8).map(({ gene }) => gene);
-  const found = ({ rows }) => (wasTested(rows) ? rows.filter(isDiscovery).length : NaN);
+  const [leaders, found] = [(row) => row.leaders ?? [], (row) => row.found ?? NaN];
   return table({
     id, file: "leading-genes", noun: "row", rows: summaries,
     columns: [

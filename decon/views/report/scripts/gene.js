@@ -192,7 +192,7 @@ function showPanel(panel, suffix, scaleNote) {
   say(part("panel-title"), isComparing() && panel.title);
   say(part("status"), data.statusNotes[view.status[gene]]);
   say(part("no-intervals"), noIntervals(view));
-  say(part("scale-note"), scaleNote);
+  say(part("scale-note"), panel.anatomy.isTree && scaleNote);
   showTree(panel, part("tree"), place, suffix);
   say(part("readout"), markedWords(panel, place).map((words) => html("div", {}, words)));
   const charts = part("charts");

@@ -42,7 +42,7 @@ function showProportions() {
   const ofType = (name, at) => [
     numberColumn(name, name, (row) => row.proportions[at], {
       show: (row) => [percent(row.proportions[at]), " ",
-        Number.isFinite(row.lower[at]) && html("small", {}, `${percent(row.lower[at])} to ${percent(row.upper[at])}`)],
+        Number.isFinite(row.lower[at]) && html("small", {}, `(${percent(row.lower[at])} to ${percent(row.upper[at])})`)],
     }),
     { name: `${name} low`, value: (row) => row.lower[at] }, { name: `${name} high`, value: (row) => row.upper[at] },
   ];
@@ -104,7 +104,7 @@ async function showTypes() {
     return title;
   }
   const summaries = await stillWanted(Promise.all(data.types.map(async ({ name, cells }) => ({
-    name, cells, link: hasLevels(name) && rankingOf(name), rows: hasLevels(name) ? await typeRanking(name) : [],
+    name, cells, link: hasLevels(name) && rankingOf(name), ...(hasLevels(name) && summaryOf(await typeRanking(name))),
     note: hasLevels(name) ? "" : "The mixtures cannot give its expression.",
   }))));
   fill(byId("ranking"), signatures && html("p", {}, "Genes that are higher in one type than in any other. Choose a type for its whole list."),

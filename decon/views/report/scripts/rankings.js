@@ -18,17 +18,12 @@ async function sidesOf(view, { share, stored, compared }) {
   return (gene) => ({ mean: mean[gene], sd: sd[gene], ...rest(gene) });
 }
 
-const MOST_KEPT_RANKINGS = 40;
-const keptRankings = new Map();
-function rankingOf(view, place) {
+async function rankingOf(view, place) {
   const [set, isLower] = [setOf(anatomyOf(view), place), state.direction === "lower"];
-  const key = [view.key, place.set, isLower].join();
-  if (keptRankings.size > MOST_KEPT_RANKINGS) keptRankings.clear();
-  if (!keptRankings.has(key)) {
-    keptRankings.set(key, sidesOf(view, set).then((sides) => ranked(view, sides, set.isResolved, isLower)));
-  }
-  return keptRankings.get(key);
+  return ranked(view, await sidesOf(view, set), set.isResolved, isLower);
 }
+
+const estimateWords = ({ condition, method }) => `${condition ? `condition ${condition}, ` : ""}method ${method}`;
 
 function unresolvedWords(anatomy, place) {
   const words = anatomy.enclosing[setOf(anatomy, place).around];
@@ -47,13 +42,14 @@ async function showRanking(view, place) {
   const set = setOf(anatomy, place);
   if (!set.cells) throw new Missing(`No cell of ${place.name} is in any sample.`);
   if (set.share > 1 - 1e-6) throw new Missing(`${place.name} leaves no cells to compare with. Choose a smaller part of it.`);
-  const title = `Genes ${way} in ${place.kind === "tissue" || place.nodes.length > 1 ? "" : `${place.kind} `}${place.name}`;
+  const name = place.kind === "tissue" || place.nodes.length > 1 ? place.name : `${place.kind} ${place.name}`;
+  const title = set.isResolved ? `Genes ${way} in ${name}` : `Genes in ${name}: unresolved`;
   fill(byId("rankings-name"), title);
   fill(byId("places"));
   fill(byId("ranking"), html("p", { class: "muted" }, "Ranking…"));
   const rows = await stillWanted(rankingOf(view, place));
   const twin = anatomy.places.find((other) => other.name === place.name && other.set !== place.set);
-  const question = `${place.name} (${plural(set.cells, "cell")}) against all other cells, by ${view.label}. `;
+  const question = `${place.name} (${plural(set.cells, "cell")}) against all other cells (${estimateWords(view)}). `;
   const tested = rows.filter(({ q }) => !Number.isNaN(q)).length;
   fill(byId("ranking"),
     html("p", {}, question, tested > 0 && html("b", {}, `${whole(rows.filter(isDiscovery).length)} of ${plural(tested, "tested gene")} are confidently ${way}. `),
@@ -66,20 +62,24 @@ async function showRanking(view, place) {
 }
 
 // Rows are added as they are worked out, since a genome takes a moment for each.
+const keptSummaries = new Map();
 async function showOverview(view) {
   const anatomy = anatomyOf(view);
   const title = `Genes ${state.direction === "lower" ? "lower" : "higher"} in one place than in all other cells`;
   fill(byId("rankings-name"), title);
-  fill(byId("ranking"), html("p", {}, `By ${view.label}. Choose a row for its whole list, or type any name above.`));
+  fill(byId("ranking"), html("p", {}, `For ${estimateWords(view)}. Choose a row for its whole list, or type any name above.`));
+  const keyOf = (place) => [view.key, place.set, state.direction].join();
   const summaries = anatomy.prominent.map((at) => anatomy.places[at]).map((place) => {
     const { cells, isResolved } = setOf(anatomy, place);
     const note = !isResolved ? "The gates cannot tell it from other cells." : view.columns.cell_sd ? "…" : "Not tested: no intervals.";
-    return { place, cells, note, name: place.name, link: ranking(place), rows: [] };
+    return { place, cells, note, name: place.name, link: ranking(place), ...keptSummaries.get(keyOf(place)) };
   });
   const show = () => keepingFocus(() => fill(byId("places"), leadersTable("leaders", "Place", summaries)));
   show();
   for (const summary of summaries.filter(({ note }) => note === "…")) {
-    Object.assign(summary, { rows: await stillWanted(rankingOf(view, summary.place)), note: "" });
+    const found = { ...summaryOf(await stillWanted(rankingOf(view, summary.place))), note: "" };
+    keptSummaries.set(keyOf(summary.place), found);
+    Object.assign(summary, found);
     show();
   }
   return title;

@@ -55,7 +55,7 @@ async function showSimilar({ view, gene }) {
 
 // Gates down and clusters across.
 function heatmap({ relative }, gates, width) {
-  const left = Math.min(largest(gates.map((gate) => textWidth(gate))), 140) + 8;
+  const left = clamp(largest(gates.map((gate) => textWidth(gate))), 42, 140) + 8;
   const [pitch, top] = [clamp((width - left) / relative.length, 18, 40), 72];
   const colour = (fold) => (fold === null ? "#888" : shade(0.5 + Math.log2(fold) / (2 * HEAT_DOUBLINGS), HEAT_COLOURS));
   const folds = indices(2 * HEAT_DOUBLINGS + 1).map((at) => 2 ** (at - HEAT_DOUBLINGS));
@@ -85,7 +85,7 @@ function clustersTable(clusters) {
   const typical = ({ rows }) => rows.slice(0, 6).map(({ gene }) => gene);
   const name = ({ number }) => link(openCluster(number), `Cluster ${number}`, `cluster-${number}`);
   return table({
-    id: "cluster-list", file: "clusters", noun: "cluster", rows: clusters,
+    id: "cluster-list", file: "clusters", noun: "cluster", rows: clusters, firstRows: 20,
     columns: [
       numberColumn("Cluster", "cluster", (row) => row.number, { show: name }),
       numberColumn("Genes", "genes", (row) => row.rows.length, { show: (row) => whole(row.rows.length) }),

@@ -1,5 +1,6 @@
 // Draws a gene on the lineage tree, over a band of the terminal cells' intervals.
-const NAMED_PITCH = 11; // pixels for each terminal cell, from which it is named
+const NAMED_PITCH = 10; // pixels for each terminal cell, from which it is named
+const NARROWEST = 240;
 const LOG_DECADES = 3;
 const GROUP_COLOURS = ["#0072B2", "#009E73", "#CC79A7", "#56B4E9", "#8a7a00"];
 const [OTHER_GROUPS, MARK] = ["#b9c0c8", "#00a0e0"];
@@ -7,7 +8,8 @@ const [OTHER_GROUPS, MARK] = ["#b9c0c8", "#00a0e0"];
 class TreeDrawing {
   // `levels` has each node's mean and interval, `range` the first and last terminal cell in view,
   // and `scale` the tops of the colours and of the band.
-  constructor({ anatomy, levels, scale, range, marked, label }, width) {
+  constructor({ anatomy, levels, scale, range, marked, label }, room) {
+    const width = Math.max(room, NARROWEST);
     Object.assign(this, { anatomy, levels, scale, range, width });
     const [first, last] = range;
     [this.left, this.right] = [50, width - 6];
@@ -227,7 +229,7 @@ class TreeDrawing {
     const peers = anatomy.isUnresolved(node) ? this.nodes.filter((other) => anatomy.groupOf(other) === anatomy.groupOf(node)) : [];
     return fill(this.highlights, this.outline(node, INK), peers.map((other) => {
       const [x, top, bottom] = this.extent(other);
-      return dot(x, (top + bottom) / 2, clamp(this.pitch / 2, 1.2, 3), { fill: INK });
+      return dot(x, anatomy.isTree ? (top + bottom) / 2 : this.stripTop + 4, clamp(this.pitch / 2, 1.2, 3), { fill: INK });
     }));
   }
 

@@ -44,7 +44,8 @@ async function tileValues(view, strip, block, columns, first, last, isUnitless) 
     const values = new Float64Array(length);
     const [from, to] = basis ? [0, width] : [row, row + 1];
     for (let component = from; component < to && component * genes < integers.length; component++) {
-      const share = basis ? basis.integers[row * width + component] / data.packing.basisScale : 1;
+      const scaleAt = component * (width + 1);
+      const share = basis ? basis.integers[scaleAt + 1 + row] / basis.integers[scaleAt] : 1;
       const start = component * genes + first;
       for (let at = 0; at < length; at++) values[at] += share * integers[start + at];
     }

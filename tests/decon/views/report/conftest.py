@@ -25,6 +25,7 @@ def reader(request, browser):
     page, faults = browser.new_page(**SCREENS[getattr(request, "param", "desktop")]), []
     page.set_default_timeout(15_000)
     page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda said: said.type == "error" and faults.append(said.text))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
     page.on("request", lambda asked: asked.url.startswith("http") and faults.append(asked.url))
     yield Reader(page)
