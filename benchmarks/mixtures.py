@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_limits
 
 import decon
+from benchmarks.groups import DESIGNS, discovery_rates
 from benchmarks.harness import WORM_DATA, Row, cpu_seconds, report
 from decon_core.mixtures.cell_types import find_types
 from decon_core.mixtures.evaluation import simulate_mixtures
@@ -205,6 +206,35 @@ def shen_orr() -> Iterator[Row]:
         yield from (Row(row.what, row.value, row.unit) if options else row for row in figures)
 
 
+def groups() -> Iterator[Row]:
+    for design in DESIGNS:
+        false, power = discovery_rates(design)
+        yield Row(f"Groups, {design}: false discovery rate", false, "", at_most=0.07)
+        yield Row(f"Groups, {design}: power", power, "", at_least=0.15)
+
+
+def real_groups() -> Iterator[Row]:
+    """CellBench's mixtures, split at random, and then with the second half richer in one line."""
+    counts = table("mixtures/cellbench/cellmix3.count.csv.gz")
+    lines = table("mixtures/cellbench/cellmix3.metadata.csv.gz")["H1975"]
+    cells = table("mixtures/cellbench/sc_celseq2.count.csv.gz")
+    labels = table("mixtures/cellbench/sc_celseq2.metadata.csv.gz")["cell_line_demuxlet"]
+    draws = np.random.default_rng(0).random(len(lines))
+    for name, chance in {"at random": 0.5, "by composition": 0.25 + lines / 18}.items():
+        split = pd.Series(np.where(draws < chance, "one", "other"), lines.index)
+        options = {"units": "counts", "expression": False, "signatures": "least-squares"}
+        tests = decon.mixtures(
+            counts, cells, labels=labels, groups=split, **options
+        ).expression_tests
+        yield Row(f"CellBench split {name}: tests", len(tests), "")
+        yield Row(
+            f"CellBench split {name}: p < 0.01", (tests["p_value"] < 0.01).mean(), "", at_most=0.015
+        )
+        yield Row(
+            f"CellBench split {name}: discoveries", (tests["q_value"] <= 0.05).sum(), "", at_most=2
+        )
+
+
 def signatures() -> Iterator[Row]:
     rng = np.random.default_rng(0)
     design = rng.dirichlet(np.ones(10), 300)
@@ -246,10 +276,12 @@ def cell_types() -> Iterator[Row]:
 
 def run() -> Iterator[Row]:
     on_real_data = (
-        (qpcr, guo, newman, monaco, cellbench, shen_orr, blood_speed) if DATA.is_dir() else ()
+        (qpcr, guo, newman, monaco, cellbench, shen_orr, real_groups, blood_speed)
+        if DATA.is_dir()
+        else ()
     )
     with threadpool_limits(1):
-        for part in (*on_real_data, signatures, cell_types):
+        for part in (*on_real_data, groups, signatures, cell_types):
             yield from part()
 
 

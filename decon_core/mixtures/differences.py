@@ -19,7 +19,7 @@ from decon_core.mixtures.nonnegative import nonnegative
 from decon_core.mixtures.solvability import MOST_GAIN, error_gain
 from decon_core.numerics.linalg import RowProducts, apply, invert
 
-_FEWEST_READS = 5  # in a mixture, on average
+_FEWEST_READS = 1  # in a mixture, on average
 _FEWEST_TO_MODERATE = 20
 _MOST_PRIOR_DEGREES = 20.0  # real genes' variances have heavier tails than the fit can show
 _EVEN_SHARE = 0.2  # of the weights' means, taken from the gene's average level

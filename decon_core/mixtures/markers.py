@@ -5,6 +5,10 @@ With every type brought to one total, a gene's score for a type is the fold chan
 and the mean of the others, so similar types keep both the genes that part them and those that they
 share. The pseudocount c is twice the average gene's level: a weak gene's fold change is mostly
 background, stray RNA and chance, and does not carry over to another platform.
+
+A few genes that all types express join the markers. They show each mixture's total, and so how
+much of one type replaces another. The top tenth are passed over, since they saturate arrays and
+differ most between protocols.
 """
 
 import numpy as np
@@ -13,13 +17,14 @@ from decon_core.arrays import Ints
 from decon_core.mixtures.model import BACKGROUND, Model
 
 MARKERS_PER_TYPE = 60
+_ANCHORS = 20
 _FEWEST = 5  # for a type, even if none is surely its own
 _PSEUDOCOUNT = 2.0
 _FEWEST_TO_HALVE = 6
 
 
 def choose_markers(model: Model) -> Ints:
-    """Each type's best genes, or every gene of a small panel."""
+    """Each type's best genes and the anchors, or every gene of a small panel."""
     genes, types = model.signatures.shape
     if genes <= MARKERS_PER_TYPE * types or types == 1:
         return np.arange(genes)
@@ -35,7 +40,9 @@ def choose_markers(model: Model) -> Ints:
     best = np.argsort(-scores, axis=0, kind="stable")[:MARKERS_PER_TYPE]
     kept = np.take_along_axis(scores, best, axis=0) > 1
     kept[:_FEWEST] = True
-    return np.unique(best[kept])
+    others = np.setdiff1d(np.arange(genes), best[kept])
+    others = others[np.argsort(-levels[others].min(axis=1), kind="stable")]
+    return np.union1d(best[kept], others[len(others) // 10 :][:_ANCHORS])
 
 
 def weak_and_strong(model: Model) -> tuple[Ints, Ints]:

@@ -132,13 +132,15 @@ class Model:
 
     def outliers(self, amounts: Floats, data: Measured) -> Bools:
         """The measurements that are twice past the limit, for a gene of ordinary dispersion."""
-        squares = (data.values - self.expected(amounts)) ** 2 * self.dispersion
-        return squares > (2 * _OUTLIER_Z) ** 2 * self.variance(amounts, data.read_size)
+        squares = (data.values - self.expected(amounts)) ** 2
+        variance = self.variance(amounts, data.read_size) / self.dispersion
+        return squares > (2 * _OUTLIER_Z) ** 2 * (variance + data.read_size[:, None] ** 2)
 
     def _trust(
         self, precisions: Floats, amounts: Floats, data: Measured, factors: Floats | float
     ) -> Floats:
         squares = precisions * (data.filled - self.expected(amounts) * factors) ** 2
+        squares /= 1 + precisions * data.read_size[:, None] ** 2  # a stray read is no outlier
         return 1 / np.maximum(squares / _OUTLIER_Z**2, 1)
 
     def start(self, data: Measured) -> Floats:

@@ -86,7 +86,7 @@ def estimate_proportions(
         disagreement = np.zeros_like(fit.amounts)
     else:
         fit = weighted_fit(model, marked, platforms)
-        disagreement = _disagreement(model, marked, platforms)
+        disagreement = _disagreement(fit.proportions, model, marked, platforms)
     sets = inseparable_sets(whole.of_genes(choose_markers(whole)) if plain else model)
     errors = Errors.of(fit, marked, disagreement, content_error, weighted=not plain)
     lower, upper = errors.intervals(sets)
@@ -114,11 +114,15 @@ def estimate_proportions(
     )
 
 
-def _disagreement(model: Model, data: Measured, platforms: str) -> Floats:
-    """Half the difference between the proportions from the weak markers and from the strong."""
+def _disagreement(whole: Floats, model: Model, data: Measured, platforms: str) -> Floats:
+    """How far the weak markers and the strong pull the proportions apart, to either side.
+
+    The product of the two pulls estimates the whole's variance even if one half tells little.
+    """
     halves = [(model.of_genes(genes), data.of_genes(genes)) for genes in weak_and_strong(model)]
     seen = np.all([part.filled.any(axis=1) for _, part in halves], axis=0)
     if not seen.any():
         return np.zeros((len(data), model.signatures.shape[1]))
     weak, strong = (weighted_fit(*half, platforms).proportions for half in halves)
-    return seen[:, None] * (weak - strong) / 2
+    pulls = np.maximum((weak - whole) * (whole - strong), 0)
+    return seen[:, None] * np.sign(weak - strong) * np.sqrt(pulls)

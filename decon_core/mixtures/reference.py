@@ -81,7 +81,7 @@ class Reference:
     @property
     def donor_variance(self) -> Floats:
         """Between donors, beyond what their few cells explain."""
-        donors = (self.donors != 0).any(axis=0).sum(axis=1)
+        donors = (self.donors != 0).any(axis=0).sum(axis=1) + 1
         return np.maximum((self.donors**2).sum(axis=2) - donors * self.variance / self.sizes, 0)
 
     def of_genes(self, genes: Ints) -> "Reference":
@@ -100,7 +100,10 @@ class Reference:
 
 
 def _donor_deviations(cells: Cells, labels: Ints, donors: Ints, mean: Floats) -> Floats:
-    """For the donors with most cells, weighted by their cells and freed of their depth."""
+    """For the donors with most cells, weighted by their cells and freed of their depth.
+
+    Their squares add up to the variance of a new donor around the mean of these.
+    """
     known = (labels >= 0) & (donors >= 0)
     largest = np.argsort(-np.bincount(donors[known]), kind="stable")[:_GROUPS]
     types = mean.shape[1]
@@ -115,7 +118,7 @@ def _donor_deviations(cells: Cells, labels: Ints, donors: Ints, mean: Floats) ->
             sizes[:, place] = np.bincount(labels[rows], minlength=types)
     count = np.count_nonzero(sizes, axis=1, keepdims=True)
     shares = sizes / np.maximum(sizes.sum(axis=1, keepdims=True), 1)
-    return deviations * np.sqrt(shares * count * (count > 1) / np.maximum(count - 1, 1))
+    return deviations * np.sqrt(shares * (count + 1) * (count > 1) / np.maximum(count - 1, 1))
 
 
 def _moments(

@@ -6,7 +6,7 @@ from scipy import sparse
 from decon_core.arrays import Floats, Ints
 from decon_core.mixtures.reference import Cells, Reference
 
-ASSUMED_ERROR = 0.15  # relative, of a content that only counts would show
+ASSUMED_ERROR = 0.14  # relative, of a content that only counts would show
 
 _MOST_MOLECULES = 500_000  # counted in one cell; larger totals are reads
 _TRANSCRIPTOME = 5000  # genes

@@ -32,7 +32,7 @@ _ADDED_CELLS = 0.5
 class Errors:
     """`scatter` and `sampling` are covariances of `proportions`: mixtures × types × types.
 
-    `of_types` is that of the log amounts. `disagreement` is half that between the markers' halves.
+    `of_types` is that of the log amounts. `disagreement` is that of the markers' halves.
     """
 
     proportions: Floats

@@ -29,7 +29,8 @@ def unexplained(
     else:
         sd = max(fit.platform.sd, _sd_of_strong_genes(model, *sample))
     chance = ndtr(sd - 2) / ndtr(2 - sd)  # RNA beyond the reach, for each unit within it
-    foreign = np.mean(sample[1].filled > _reach(model, *sample, sd), axis=0) > 0.25
+    pooled_reach = _reach(model, *sample, sd, pooled=len(rows)) * sample[1].present
+    foreign = sample[1].filled.sum(axis=0) > pooled_reach.sum(axis=0)
     scores, unknown = np.empty((2, len(data)))
     for rows in batches(np.arange(len(data)), len(model.signatures), BATCH):
         batch, amounts = data.of_mixtures(rows), fit.amounts[rows]
@@ -42,6 +43,8 @@ def unexplained(
         excess = (beyond * (values - expected)).sum(axis=1)
         excess = np.maximum(excess - chance * (totals - excess), 0)
         surplus = totals - np.exp(max(sd, fit.platform.sd) ** 2) * expected.sum(axis=1)
+        marked = fit.model.expected(amounts).sum(axis=1)
+        surplus -= 2 * totals * np.sqrt(batch.read_size / marked)  # the markers' counting noise
         unknown[rows] = (np.maximum(excess, surplus) + unmatched[rows]) / (totals + unmatched[rows])
     return scores, unknown
 
@@ -52,10 +55,10 @@ def poor_fits(scores: Floats) -> Bools:
     return 1 - scores > min(_MOST_UNEXPLAINED, 0.01 + 3 * usual)
 
 
-def _reach(model: Model, amounts: Floats, data: Measured, sd: float) -> Floats:
-    """The most that the known types could plausibly give."""
+def _reach(model: Model, amounts: Floats, data: Measured, sd: float, pooled: int = 1) -> Floats:
+    """The most that the known types could plausibly give, on average over `pooled` mixtures."""
     noise = 3 * np.sqrt(model.variance(amounts, data.read_size)) + data.read_size[:, None]
-    return np.exp(2 * sd) * model.expected(amounts) + noise
+    return np.exp(2 * sd) * model.expected(amounts) + noise / np.sqrt(pooled)
 
 
 def _sd_of_strong_genes(model: Model, amounts: Floats, data: Measured) -> float:

@@ -7,7 +7,9 @@ from benchmarks import mixtures as benchmark
 from decon import InputError
 
 
-@pytest.mark.parametrize("part", ["qpcr", "guo", "newman", "monaco", "cellbench", "shen_orr"])
+@pytest.mark.parametrize(
+    "part", ["qpcr", "guo", "newman", "monaco", "cellbench", "shen_orr", "real_groups"]
+)
 def test_targets_are_met(shared_data, part):
     rows = [str(row) for row in getattr(benchmark, part)()]
     assert any("met" in row for row in rows)
