@@ -22,6 +22,7 @@ FLOOR = 0.05
 TILE_GENES, TILE_COLUMNS = 1024, 256
 _SCALE_PER_SD, _LEAST_SCALE = 1000, 128
 _SAMPLE_PARTS, _SAMPLE_GENES = 6, 256
+_LEVEL_BYTES = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,33 +117,33 @@ class Packer:
         self._trial = list(self._coefficients(sample))
         self._packed_bases = [packed(basis) for basis in self.bases]
 
-    def _blocks(self, logs: Floats) -> Iterator[tuple[Floats, Bools]]:
-        """Columns × genes of y, with 0 for an unknown value, and which those are."""
+    def _blocks(self, logs: Floats) -> Iterator[tuple[Floats, Bools | None]]:
+        """Columns × genes of y, with 0 for an unknown value, and which those are if any."""
         for start in range(0, len(logs), TILE_COLUMNS):
             rows = slice(start, start + TILE_COLUMNS)
             block = logs[rows] - self.centre[rows, None]
             block *= self.matrix.weights[rows, None]
-            unknown = ~np.isfinite(block)
-            block[unknown] = 0
+            if (unknown := None if np.isfinite(block).all() else ~np.isfinite(block)) is not None:
+                block[unknown] = 0
             yield block, unknown
 
-    def _coefficients(self, logs: Floats) -> Iterator[tuple[Floats, Bools]]:
+    def _coefficients(self, logs: Floats) -> Iterator[tuple[Floats, Bools | None]]:
         for at, (block, unknown) in enumerate(self._blocks(logs)):
             yield (self._inverses[at] @ block if self._inverses else block), unknown
 
     def size(self, step: float) -> float:
         """About how many bytes of the page the matrix would take."""
-        tried = sum(len(_tile(*block, step)) for block in self._trial)
-        genes = self._trial[0][0].shape[1]
-        return tried * self.matrix.genes / genes + sum(map(len, self._packed_bases))
+        order, tiles = _tiles(self._trial, step)
+        each_gene = sum(map(len, tiles)) / len(order) + _LEVEL_BYTES
+        return each_gene * self.matrix.genes + sum(map(len, self._packed_bases))
 
     def pack(self, step: float) -> tuple[dict[str, Any], dict[str, str]]:
         """What the page needs to read the matrix, and the parts' texts by name."""
         parts = {f"basis-{at}": text for at, text in enumerate(self._packed_bases)}
         for strip, (level, logs) in enumerate(self.matrix.logs(np.arange(self.matrix.genes))):
-            parts[f"level-{strip}"] = packed(level.view(np.int32))
-            for at, block in enumerate(self._coefficients(logs)):
-                parts[f"{strip}-{at}"] = _tile(*block, step)
+            order, tiles = _tiles(list(self._coefficients(logs)), step)
+            parts[f"genes-{strip}"] = packed(np.stack([level[order].view(np.int32), order]))
+            parts |= {f"{strip}-{at}": tile for at, tile in enumerate(tiles)}
         description = {
             "step": step,
             "rotated": bool(self.bases),
@@ -164,8 +165,17 @@ def _components(block: Floats) -> Ints:
     return np.column_stack([scales, np.rint(vectors * scales).T]).astype(np.int32)[::-1]
 
 
-def _tile(coefficients: Floats, unknown: Bools, step: float) -> str:
-    return packed(np.rint(coefficients * np.float32(1 / step)).astype(np.int32), unknown)
+def _tiles(blocks: list[tuple[Floats, Bools | None]], step: float) -> tuple[Ints, list[str]]:
+    """An order of the genes, and each block packed in it. The simplest come first, so that their
+    zeros form runs."""
+    order = np.argsort(sum((abs(block[::8]) > step / 2).sum(axis=0) for block, _ in blocks))
+    tiles = []
+    for block, unknown in blocks:
+        steps = block.take(order, axis=1)
+        steps *= np.float32(1 / step)
+        marks = None if unknown is None else unknown[:, order]
+        tiles.append(packed(np.rint(steps, out=steps).astype(np.int32), marks))
+    return order, tiles
 
 
 def packed(integers: Ints, unknown: Bools | None = None) -> str:
@@ -181,7 +191,7 @@ def packed(integers: Ints, unknown: Bools | None = None) -> str:
         (zigzag[: len(np.trim_zeros(highest >> shift, "b"))] >> shift).astype(np.uint8).tobytes()
         for shift in (0, 8, 16, 24)
     ]
-    planes.append(unknown.tobytes() if unknown is not None and unknown.any() else b"")
+    planes.append(b"" if unknown is None else unknown.tobytes())
     lengths = np.array([len(plane) for plane in planes], "<u4").tobytes()
     deflate = zlib.compressobj(1, memLevel=7, strategy=zlib.Z_RLE)
     return base64.b64encode(

@@ -1,7 +1,7 @@
 """The columns that the page holds of one estimate on sorted fractions."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from decon_core.methods.base import Status
 from decon_storage.results.contrasts import compared_in_blocks
 from decon_storage.results.published import Result
 
-_MOST_WEIGHT = 32.0
+_MOST_WEIGHT, _SD_WEIGHT = 16.0, 0.5
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,11 @@ def matrix_of(result: Result, places: Places) -> Matrix:
     }
     if has_intervals(result):
         sides |= {
-            "here_sd": sides["here_mean"],
-            "there_sd": sides["there_mean"],
-            "correlation": Columns(everyone, place, unitless=True),
+            "here_sd": _for_sd(sides["here_mean"]),
+            "there_sd": _for_sd(sides["there_mean"]),
+            "correlation": replace(_for_sd(sides["there_mean"]), unitless=True),
         }
-    whole = dict.fromkeys(["whole_mean"], Columns(np.arange(1), _last(places), _MOST_WEIGHT))
+    whole = {"whole_mean": Columns(np.arange(1), _last(places), _MOST_WEIGHT)}
     seen = result.outline.seen
     pairs = [*((each.cells, ~each.cells) for each in sets), (seen, seen)]
 
@@ -89,9 +89,16 @@ def _stored_columns(result: Result, places: Places) -> dict[str, Columns]:
     }
     if "held_out_mean" in result.estimate.plan["variables"]:
         levels["held_out"] = samples
-    moments = ("mean", "sd") if has_intervals(result) else ("mean",)
-    columns = {f"{level}_{moment}": at for level, at in levels.items() for moment in moments}
+    columns = {}
+    for level, at in levels.items():
+        columns[f"{level}_mean"] = at
+        if has_intervals(result):
+            columns[f"{level}_sd"] = _for_sd(at)
     return columns | {"observed": samples, "fitted": samples}
+
+
+def _for_sd(columns: Columns) -> Columns:
+    return replace(columns, weight=_SD_WEIGHT * columns.weight)
 
 
 def _read(result: Result, genes: Ints, name: str, positions: Ints) -> Floats:
@@ -107,4 +114,4 @@ def _last(places: Places) -> int:
 
 def _weight(cells: Floats, is_prominent: Floats) -> Floats:
     """An average over many cells is known better, so it is kept more precisely."""
-    return np.where(is_prominent, _MOST_WEIGHT, np.ceil(np.sqrt(cells) / 2).clip(1, _MOST_WEIGHT))
+    return np.where(is_prominent, _MOST_WEIGHT, np.ceil(np.sqrt(cells) / 3).clip(1, _MOST_WEIGHT))

@@ -29,14 +29,19 @@ function unpacked(name) {
   return part;
 }
 
+// The genes of a strip in the order of its tiles, and their levels.
+async function genesOf(view, strip) {
+  const genes = Math.min(TILE_GENES, data.ids.length - strip * TILE_GENES);
+  const { integers } = await unpacked(`${view.key}-genes-${strip}`);
+  return { level: new Float32Array(integers.buffer, 0, genes), order: indices(genes).map((at) => integers[genes + at] ?? 0) };
+}
+
 // Some columns of one tile, for its genes from `first` up to `last`.
-async function tileValues(view, strip, block, columns, first, last, isUnitless) {
-  const [tile, levels, basis] = await Promise.all([
+async function tileValues(view, strip, block, columns, { level }, first, last, isUnitless) {
+  const [tile, basis] = await Promise.all([
     unpacked(`${view.key}-${strip}-${block}`),
-    unpacked(`${view.key}-level-${strip}`),
     view.rotated && unpacked(`${view.key}-basis-${block}`),
   ]);
-  const level = new Float32Array(levels.integers.buffer);
   const width = Math.min(TILE_COLUMNS, view.centres.length - block * TILE_COLUMNS);
   const [genes, length, { integers }] = [level.length, last - first, tile];
   return columns.map((column) => {
@@ -61,10 +66,12 @@ async function tileValues(view, strip, block, columns, first, last, isUnitless) 
 
 // One gene: `values(variable, position)`, which is NaN for what the page does not hold.
 async function valuesOfGene(view, gene) {
-  const [strip, at] = [Math.floor(gene / TILE_GENES), gene % TILE_GENES];
+  const strip = Math.floor(gene / TILE_GENES);
+  const genes = await genesOf(view, strip);
+  const at = genes.order.indexOf(gene % TILE_GENES);
   const all = indices(view.centres.length);
   const blocks = indices(Math.ceil(all.length / TILE_COLUMNS)).map((block) =>
-    tileValues(view, strip, block, all.slice(block * TILE_COLUMNS, (block + 1) * TILE_COLUMNS), at, at + 1));
+    tileValues(view, strip, block, all.slice(block * TILE_COLUMNS, (block + 1) * TILE_COLUMNS), genes, at, at + 1));
   const row = (await Promise.all(blocks)).flat();
   return (variable, position) => row[view.columns[variable]?.[position]]?.[0] ?? NaN;
 }
@@ -75,10 +82,9 @@ async function valuesAt(view, variable, position) {
   const values = new Float64Array(data.ids.length).fill(NaN);
   if (column < 0) return values;
   await Promise.all(indices(Math.ceil(values.length / TILE_GENES)).map(async (strip) => {
-    const genes = Math.min(TILE_GENES, values.length - strip * TILE_GENES);
-    const block = Math.floor(column / TILE_COLUMNS);
-    const [part] = await tileValues(view, strip, block, [column], 0, genes, view.unitless.includes(variable));
-    values.set(part, strip * TILE_GENES);
+    const [genes, block] = [await genesOf(view, strip), Math.floor(column / TILE_COLUMNS)];
+    const [part] = await tileValues(view, strip, block, [column], genes, 0, genes.order.length, view.unitless.includes(variable));
+    genes.order.forEach((gene, at) => (values[strip * TILE_GENES + gene] = part[at]));
   }));
   return values;
 }
