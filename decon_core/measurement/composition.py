@@ -1,0 +1,182 @@
+"""Each gate's make-up in cell types, estimated from a single-cell reference.
+
+The model for gene g in gate s is `y_gs = f_g Σ_t p_gt a_st + error`, with amounts `a ≥ 0`.
+
+- `p` is the reference's posterior mean under a gamma prior for each gene, so a zero among few reads
+  is not a zero, and shallow types are not underestimated (regression calibration).
+- `log f ~ N(0, τ²)` is the gene's platform factor. It is integrated out about its current value.
+- The error's variance is the sum of counting noise, the posterior variance of `Σ p a`, and a
+  relative misfit. Residuals get the weights of Student's t.
+
+The amounts of all gates are fitted together, by iteratively reweighted least squares.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import Bounds, minimize
+
+from decon_core.arrays import Floats, Ints
+from decon_core.problem import TypeProfiles
+
+_MOST_GENES = 4000
+_MARKERS = 2000  # of them, taken in turn from each type's best
+_ABUNDANT = 300  # further genes, whose factors change how much RNA a type has
+_ROUNDS, _STEPS = 6, 50
+_DEGREES = 15.0  # of Student's t
+_FACTOR_DEGREES=4
+_Q=(.5,.455)
+_DEPARTURE = 0.3  # the sd of a gene's level in one type about the reference's, relative
+_LEAST_MISFIT = 0.02
+_SHARED_MISFIT,_SHARED_PLATFORM,_K=.5,.01,1
+_FLOOR = 0.2  # of a gene's average: lower levels are ambient RNA as much as expression
+_CHI_SQUARE_MEDIAN = 0.455
+
+
+@dataclass(frozen=True, eq=False)
+class Signatures:
+    """Informative genes × types: the posterior mean and variance, per million."""
+
+    genes: Ints
+    mean: Floats
+    variance: Floats
+
+    @classmethod
+    def of(cls, reference: TypeProfiles, levels: Floats) -> "Signatures":
+        """Among the genes that both the reference and the gates' `levels` show."""
+        with np.errstate(invalid="ignore"):
+            shown = (reference.reads.sum(axis=1) > 0) & (np.nansum(levels, axis=1) > 0)
+        genes, depth = np.flatnonzero(shown), reference.depth / 1e6
+        reads = reference.reads[genes]
+        weights = 1 / (1 + 1 / (reads.sum(axis=1, keepdims=True) / depth.sum() * depth))
+        weights /= weights.sum(axis=1, keepdims=True)
+        rates = reads / depth
+        level = np.vecdot(weights, rates)[:, None]
+        between = np.vecdot(weights, (rates - level) ** 2 - level / depth)[:, None]
+        shape = level**2 / np.maximum(between, 0.01 * level**2)
+        exposure = shape / level + depth
+        mean = (shape + reads) / exposure
+        kept = _informative(mean / level, mean / exposure / level**2)
+        kept = np.union1d(kept, np.argsort(-mean.max(axis=1), kind="stable")[:_ABUNDANT])
+        return cls(genes[kept], mean[kept], (mean / exposure)[kept])
+
+
+def _informative(folds: Floats, variances: Floats) -> Ints:
+    """Each type's best markers, and then the genes that differ most surely among all types."""
+    if len(folds) <= _MOST_GENES:
+        return np.arange(len(folds))
+    scores = (folds - 1) / np.sqrt(variances + _DEPARTURE**2 * (1 + folds))
+    each = max(_MARKERS // folds.shape[1], 1)
+    overall = (scores**2).sum(axis=1)
+    overall[np.argpartition(-scores, each, axis=0)[:each]] = np.inf
+    return np.sort(np.argsort(-overall, kind="stable")[:_MOST_GENES])
+
+
+@dataclass(frozen=True, eq=False)
+class Composition:
+    """Gates × types: each type's share of a gate's RNA, and its standard error.
+
+    `sizes` are the gates' amounts of RNA, on the scale of the levels.
+    """
+
+    shares: Floats
+    errors: Floats
+    sizes: Floats
+    signatures: Signatures
+
+
+def estimate_composition(levels: Floats, read_size: Floats, signatures: Signatures) -> Composition:
+    """`levels` are genes × gates, with NaN for gaps; `read_size` is one read in each gate."""
+    fit = _Fit(levels[signatures.genes], read_size, signatures)
+    for done in range(_ROUNDS):
+        fit.reweigh(robust=done > 1)
+        fit.descend()
+    fit.reweigh(robust=True)
+    # A type's RNA is counted on the experiment's platform.
+    content = 1 + signatures.mean.T @ np.expm1(fit.log_factors) / 1e6
+    amounts = fit.amounts * content
+    totals = amounts.sum(axis=0)
+    shares = amounts / totals
+    shared = _SHARED_MISFIT * fit.misfit + _SHARED_PLATFORM * fit.platform
+    errors = np.sqrt((fit.errors() * content / totals) ** 2 + shared * (shares + _K*shares.mean())*shares * (1 - shares)**2)
+    global DBG; DBG=fit.misfit**.5,fit.platform**.5
+    return Composition(shares.T, errors.T, totals * fit.scale, signatures)
+
+
+class _Fit:
+    """Each gene is divided by its average in the reference, and each gate by its typical level."""
+
+    def __init__(self, levels: Floats, read_size: Floats, signatures: Signatures) -> None:
+        average = signatures.mean.mean(axis=1, keepdims=True)
+        self.profiles = signatures.mean / average
+        self.variances = signatures.variance / average**2
+        self.known, levels = ~np.isnan(levels), np.nan_to_num(levels) / average
+        usual = levels.mean(axis=1, keepdims=True)
+        self.scale = (levels / usual).sum(axis=0) / np.maximum(self.known.sum(axis=0), 1)
+        self.scale = np.maximum(self.scale * np.median(usual), 1e-300)
+        self.levels, self.read_size = levels / self.scale, read_size / average / self.scale
+        types = self.profiles.shape[1]
+        self.amounts = np.full((types, levels.shape[1]), 1 / types)
+        self.log_factors = np.log(self.levels.sum(axis=1) / self.known.sum(axis=1))[:, None]
+        self.misfit, self.platform = 1.0, 1.0  # variances
+        self.is_fitted = False
+
+    def reweigh(self, robust: bool) -> None:
+        """Update the factors, the variances and the weights for the present amounts."""
+        self.fitted = fitted = self.profiles @ self.amounts
+        squares = self.amounts**2
+        sampling, departing = self.variances @ squares, self.profiles**2 @ squares
+        for _ in range(3):
+            factors = np.exp(self.log_factors)
+            observed, read_size = self.levels / factors, self.read_size / factors
+            expected = fitted if self.is_fitted else (fitted + observed) / 2
+            floor = _FLOOR * expected.mean(axis=1, keepdims=True)
+            counting = sampling + read_size * (expected + read_size)
+            relative = expected**2 + floor**2 + departing
+            residuals = (observed - fitted) ** 2
+            if self.is_fitted:
+                self.misfit = _misfit(residuals[self.known], counting[self.known], relative[self.known])
+            variance = counting + self.misfit * relative
+            weights = self.known / variance
+            if robust:
+                weights *= (_DEGREES + 1) / (_DEGREES + residuals / variance)
+            precision = np.vecdot(weights, fitted**2)[:, None]
+            step = np.log(np.vecdot(weights * fitted, observed)[:, None] / precision + 1e-3)
+            own = self.log_factors + step
+            self.platform = max(np.median(own**2) / _CHI_SQUARE_MEDIAN - np.median(1 / precision), 1e-3)
+            self.prior = (_FACTOR_DEGREES * self.platform + self.log_factors**2) / (_FACTOR_DEGREES + 1)
+            self.log_factors = own * precision / (precision + 1 / self.prior)
+        self.weights, self.precision = weights, precision
+        self.targets = self.levels / np.exp(self.log_factors) + self.log_factors * fitted
+
+    def descend(self) -> None:
+        """Least squares with each gene's factor integrated out, which leaves a rank-one term."""
+        profiles = self.profiles.astype(np.float32)
+        weights, targets = self.weights, self.targets
+        along = weights * self.fitted / np.sqrt(self.precision + 1 / self.prior)
+        units = 1 / np.sqrt((self.profiles**2).T @ weights + 1e-300)
+
+        def loss(scaled: Floats) -> tuple[float, Floats]:
+            residuals = profiles @ (scaled.reshape(units.shape) * units).astype(np.float32) - targets
+            forces = weights * residuals - along * np.vecdot(along, residuals)[:, None]
+            gradient = units * (profiles.T @ forces.astype(np.float32))
+            return float(np.vdot(forces, residuals)) / 2, gradient.ravel()
+
+        start = (self.amounts / units).ravel()
+        found = minimize(
+            loss, start, jac=True, method="L-BFGS-B", bounds=Bounds(0, np.inf), options={"maxiter": _STEPS}
+        )
+        self.amounts, self.is_fitted = found.x.reshape(units.shape) * units, True
+
+    def errors(self) -> Floats:
+        errors = np.empty(self.amounts.shape)
+        for gate, amounts in enumerate(self.amounts.T):
+            rows = (self.profiles * np.sqrt(self.weights[:, [gate]])).astype(np.float32)
+            information = rows.T @ rows + np.diag(1 / (amounts + amounts.mean()) ** 2)
+            errors[:, gate] = np.sqrt(np.linalg.inv(information).diagonal())
+        return errors
+
+
+def _misfit(squares: Floats, counting: Floats, relative: Floats) -> float:
+    """The relative variance at which half of the squared residuals are below their median."""
+    return max(float(np.quantile((squares / _Q[1] - counting) / relative,_Q[0])), _LEAST_MISFIT**2)
