@@ -119,8 +119,10 @@ def averages(regions: Sequence[Region], read: Callable[[str, Ints], Floats], gen
 
 
 def _sums(sums: list[Pieces], read: Callable[[str, Ints], Floats], genes: int) -> Floats:
-    totals: Floats = np.zeros((genes, len(sums)))
-    totals[:, [not pieces for pieces in sums]] = np.nan
+    from scipy.sparse import csr_array  # slow to import
+
+    totals: Floats = np.zeros((len(sums), genes))
+    totals[[not pieces for pieces in sums]] = np.nan
     for level in LEVELS:
         terms = [
             (column, positions, weights)
@@ -130,8 +132,9 @@ def _sums(sums: list[Pieces], read: Callable[[str, Ints], Floats], genes: int) -
         ]
         if not terms:
             continue
-        wanted = np.unique(np.concatenate([positions for _, positions, _ in terms]))
-        stored = read(level, wanted)
-        for column, positions, weights in terms:
-            totals[:, column] += stored[:, np.searchsorted(wanted, positions)] @ weights
-    return totals
+        columns, positions, weights = zip(*terms, strict=True)
+        wanted, among = np.unique(np.concatenate(positions), return_inverse=True)
+        places = np.repeat(columns, list(map(len, positions))), among
+        summing = csr_array((np.concatenate(weights), places), (len(sums), len(wanted)))
+        totals += summing @ np.ascontiguousarray(read(level, wanted).T)
+    return totals.T

@@ -9,7 +9,6 @@ from decon.views.report.packing import Packer
 
 STEPS = np.geomspace(1e-4, 0.08, 97)  # each 7% coarser than the last
 _COARSEST_FOR_MORE = 0.025  # a further method must leave the others at least this precise
-_MARGIN = 0.97  # sizes are judged on a sample of the genes
 
 
 def finest_step(packers: Sequence[Packer], room: float) -> int:
@@ -22,4 +21,4 @@ def has_room_for(packers: Sequence[Packer], room: float) -> bool:
 
 
 def _fits(packers: Sequence[Packer], step: float, room: float) -> bool:
-    return sum(packer.size(float(step)) for packer in packers) <= _MARGIN * room
+    return sum(packer.size(float(step)) for packer in packers) <= room

@@ -132,7 +132,7 @@ class Packer:
             yield (self._inverses[at] @ block if self._inverses else block), unknown
 
     def size(self, step: float) -> float:
-        """About how many bytes of the page the matrix would take."""
+        """About how many bytes of the page the matrix would take, erring high."""
         order, tiles = _tiles(self._trial, step)
         each_gene = sum(map(len, tiles)) / len(order) + _LEVEL_BYTES
         return each_gene * self.matrix.genes + sum(map(len, self._packed_bases))
