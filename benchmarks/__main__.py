@@ -7,7 +7,7 @@ from benchmarks.harness import report
 
 NAMES = (
     *("kernels", "informed_accuracy", "mcmc", "shapes"),
-    *("commands", "scaling", "views", "mixtures", "design"),
+    *("commands", "scaling", "views", "mixtures", "groups", "design"),
 )
 
 if __name__ == "__main__":

@@ -1,11 +1,14 @@
-"""Simulated studies of two groups of mixtures, in which one type's genes differ."""
+"""False discovery rates of the tests between groups of mixtures, simulated and real."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 import decon
+from benchmarks.harness import Row, report
+from benchmarks.mixtures import DATA, table
 from decon_core.arrays import Bools, Floats
 
 _GENES = 1500
@@ -76,3 +79,42 @@ DESIGNS = {
 def discovery_rates(design: str, repeats: int = 8) -> tuple[float, float]:
     scores = [Study.simulate(seed, **DESIGNS[design]).scores() for seed in range(repeats)]
     return tuple(np.mean(scores, axis=0))
+
+
+def simulated() -> Iterator[Row]:
+    for design in DESIGNS:
+        false, power = discovery_rates(design)
+        yield Row(f"Groups, {design}: false discovery rate", false, "", at_most=0.07)
+        yield Row(f"Groups, {design}: power", power, "", at_least=0.15)
+
+
+def real_groups() -> Iterator[Row]:
+    """CellBench's mixtures, split at random, and then with the second half richer in one line."""
+    counts = table("mixtures/cellbench/cellmix3.count.csv.gz")
+    lines = table("mixtures/cellbench/cellmix3.metadata.csv.gz")["H1975"]
+    cells = table("mixtures/cellbench/sc_celseq2.count.csv.gz")
+    labels = table("mixtures/cellbench/sc_celseq2.metadata.csv.gz")["cell_line_demuxlet"]
+    draws = np.random.default_rng(0).random(len(lines))
+    for name, chance in {"at random": 0.5, "by composition": 0.25 + lines / 18}.items():
+        split = pd.Series(np.where(draws < chance, "one", "other"), lines.index)
+        options = {"units": "counts", "expression": False, "signatures": "least-squares"}
+        tests = decon.mixtures(
+            counts, cells, labels=labels, groups=split, **options
+        ).expression_tests
+        yield Row(f"CellBench split {name}: tests", len(tests), "")
+        yield Row(
+            f"CellBench split {name}: p < 0.01", (tests["p_value"] < 0.01).mean(), "", at_most=0.015
+        )
+        yield Row(
+            f"CellBench split {name}: discoveries", (tests["q_value"] <= 0.05).sum(), "", at_most=2
+        )
+
+
+def run() -> Iterator[Row]:
+    yield from simulated()
+    if DATA.is_dir():
+        yield from real_groups()
+
+
+if __name__ == "__main__":
+    report(run())

@@ -12,7 +12,6 @@ from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_limits
 
 import decon
-from benchmarks.groups import DESIGNS, discovery_rates
 from benchmarks.harness import WORM_DATA, Row, cpu_seconds, report
 from decon_core.mixtures.cell_types import find_types
 from decon_core.mixtures.evaluation import simulate_mixtures
@@ -206,33 +205,24 @@ def shen_orr() -> Iterator[Row]:
         yield from (Row(row.what, row.value, row.unit) if options else row for row in figures)
 
 
-def groups() -> Iterator[Row]:
-    for design in DESIGNS:
-        false, power = discovery_rates(design)
-        yield Row(f"Groups, {design}: false discovery rate", false, "", at_most=0.07)
-        yield Row(f"Groups, {design}: power", power, "", at_least=0.15)
-
-
-def real_groups() -> Iterator[Row]:
-    """CellBench's mixtures, split at random, and then with the second half richer in one line."""
-    counts = table("mixtures/cellbench/cellmix3.count.csv.gz")
-    lines = table("mixtures/cellbench/cellmix3.metadata.csv.gz")["H1975"]
-    cells = table("mixtures/cellbench/sc_celseq2.count.csv.gz")
-    labels = table("mixtures/cellbench/sc_celseq2.metadata.csv.gz")["cell_line_demuxlet"]
-    draws = np.random.default_rng(0).random(len(lines))
-    for name, chance in {"at random": 0.5, "by composition": 0.25 + lines / 18}.items():
-        split = pd.Series(np.where(draws < chance, "one", "other"), lines.index)
-        options = {"units": "counts", "expression": False, "signatures": "least-squares"}
-        tests = decon.mixtures(
-            counts, cells, labels=labels, groups=split, **options
-        ).expression_tests
-        yield Row(f"CellBench split {name}: tests", len(tests), "")
-        yield Row(
-            f"CellBench split {name}: p < 0.01", (tests["p_value"] < 0.01).mean(), "", at_most=0.015
+def neurons() -> Iterator[Row]:
+    """Types that were sorted twice: one sort is the reference, and the other is mixed."""
+    counts, rng = table("neurons/counts_by_type_and_sort.tsv.gz"), np.random.default_rng(0)
+    depths = counts.sum().loc[lambda total: total > 60_000].sort_values(ascending=False)
+    sorts = depths.groupby(depths.index.str.split("__").str[0]).groups
+    pairs = np.array([columns[:2] for columns in sorts.values() if len(columns) > 1])
+    cpm, scores = 1e6 * counts / counts.sum(), []
+    for chosen in rng.permutation(pairs)[:56].reshape(7, 8, 2):
+        truth = pd.DataFrame(rng.dirichlet(np.full(8, 3), 10), list("abcdefghij"), chosen[:, 0])
+        mixed = pd.DataFrame(
+            cpm[chosen[:, 1]].to_numpy() @ truth.T.to_numpy(), cpm.index, truth.index
         )
-        yield Row(
-            f"CellBench split {name}: discoveries", (tests["q_value"] <= 0.05).sum(), "", at_most=2
-        )
+        options = {"units": "cpm", "signatures": "least-squares", "expression": False}
+        result = decon.mixtures(mixed, reference=cpm[chosen[:, 0]], **options)
+        scores.append([error(result, truth), coverage(result, truth)])
+    mean_error, covered = np.mean(scores, axis=0)
+    yield Row("Neurons of another sort: mean error", mean_error, "", at_most=0.04)
+    yield Row("Neurons of another sort: coverage of 95% intervals", covered, "", at_least=0.75)
 
 
 def signatures() -> Iterator[Row]:
@@ -276,12 +266,12 @@ def cell_types() -> Iterator[Row]:
 
 def run() -> Iterator[Row]:
     on_real_data = (
-        (qpcr, guo, newman, monaco, cellbench, shen_orr, real_groups, blood_speed)
+        (qpcr, guo, newman, monaco, cellbench, shen_orr, neurons, blood_speed)
         if DATA.is_dir()
         else ()
     )
     with threadpool_limits(1):
-        for part in (*on_real_data, groups, signatures, cell_types):
+        for part in (*on_real_data, signatures, cell_types):
             yield from part()
 
 

@@ -64,7 +64,7 @@ def _print(result: "MixtureResult") -> None:
     rows = [[name, int((cells["type"] == name).sum())] for name in result.cell_signatures]
     header = ["type", "cells"]
     if result.proportions is not None:
-        header += ["mean proportion", "least", "most"]
+        header += [f"mean share of {result.shares_of}", "least", "most"]
         ranges = result.proportions.agg(["mean", "min", "max"]).T.round(3).to_numpy().tolist()
         rows = [row + more for row, more in zip(rows, ranges, strict=True)]
     print_table(header, rows)

@@ -15,9 +15,9 @@ from scipy import optimize, special, stats
 from decon_core.analysis.enrichment import benjamini_hochberg
 from decon_core.arrays import Bools, Floats
 from decon_core.mixtures.model import GENE_ERROR
-from decon_core.mixtures.nonnegative import nonnegative
 from decon_core.mixtures.solvability import MOST_GAIN, error_gain
 from decon_core.numerics.linalg import RowProducts, apply, invert
+from decon_core.numerics.nonnegative import nonnegative
 
 _FEWEST_READS = 1  # in a mixture, on average
 _FEWEST_TO_MODERATE = 20

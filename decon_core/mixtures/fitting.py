@@ -6,10 +6,10 @@ import numpy as np
 
 from decon_core.arrays import Bools, Floats, Ints
 from decon_core.mixtures.model import Measured, Model
-from decon_core.mixtures.nonnegative import nonnegative
 from decon_core.mixtures.platforms import GeneFactors
 from decon_core.mixtures.reference import batches, spaced
 from decon_core.numerics.linalg import RowProducts
+from decon_core.numerics.nonnegative import nonnegative
 
 BATCH = 2**21  # numbers in the largest array of a batch of mixtures
 _MOST_MIXTURES = 200

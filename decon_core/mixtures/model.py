@@ -12,9 +12,9 @@ from functools import cached_property
 import numpy as np
 
 from decon_core.arrays import Bools, Floats, Ints
-from decon_core.mixtures.nonnegative import nonnegative
 from decon_core.mixtures.reference import Reference
 from decon_core.numerics.linalg import RowProducts
+from decon_core.numerics.nonnegative import nonnegative
 
 GENE_ERROR = 0.3  # coefficient of variation of one gene in one mixture
 BACKGROUND = 0.02  # share of a gene's highest level that may show where it is off

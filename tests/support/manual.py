@@ -133,6 +133,7 @@ def _mixtures(rng):
     tissue.labels.to_csv("types.csv")
     tissue.labels.to_csv("labels.tsv", sep="\t")
     tissue.signatures.to_csv("signatures.tsv", sep="\t")
+    pd.Series(["well", "ill"] * 4, tissue.mixtures.columns, name="group").to_csv("groups.csv")
     labels = pd.DataFrame({"leiden": tissue.labels, "cell_type": tissue.labels})
     AnnData(tissue.cells.to_numpy(float), labels, tissue.cells.T[[]]).write_h5ad("cells.h5ad")
     (28 - np.log2(tissue.cells + rng.uniform(0.5, 1, tissue.cells.shape))).to_csv("chip.csv")

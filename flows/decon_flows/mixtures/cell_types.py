@@ -30,7 +30,8 @@ _FEW_CELLS = 3
 class Typed:
     """`table` has each cell's `type`, or else why it was `dropped`.
 
-    `content_error` is the relative error of each type's RNA content.
+    `content_error` is the relative error of each type's RNA content, and `shares_of` says what the
+    proportions will be shares of.
     """
 
     names: tuple[str, ...]
@@ -39,6 +40,7 @@ class Typed:
     table: pd.DataFrame
     min_correlation: float
     content_error: float
+    shares_of: str
     warnings: list[str]
 
 
@@ -103,8 +105,13 @@ def type_cells(inputs: Inputs, options: MixtureOptions) -> Typed:
             f"There are fewer than {_FEW_CELLS} cells of {listed(np.array(names)[few])}, too few "
             "to show how they vary, so intervals may be too narrow."
         )
-    content_error = 0.0 if counted and sizes.max() > 1 else ASSUMED_ERROR
-    return Typed(names, labels, reference, table, found.min_correlation, content_error, warnings)
+    counted = counted and sizes.max() > 1
+    choice = options.rna_content.strip().lower()
+    shares_of = "housekeeping RNA" if options.cell_units == "ct" else "RNA"
+    if choice != "equal" and (counted or choice != "measured"):
+        shares_of = "cells"
+    error = 0.0 if counted else ASSUMED_ERROR
+    return Typed(names, labels, reference, table, found.min_correlation, error, shares_of, warnings)
 
 
 def _with_content(

@@ -1,5 +1,6 @@
 """What `decon mixtures` found, as tables and as a run's summary."""
 
+import json
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -51,6 +52,7 @@ class MixtureResult:
     proportion_tests: pd.DataFrame | None = None
     expression_tests: pd.DataFrame | None = None
     evaluation: pd.DataFrame | None = None
+    shares_of: str = ""
     trials: list[Trial] = field(default_factory=list, repr=False)
     warnings: list[str] = field(default_factory=list)
     run: Run | None = None
@@ -110,10 +112,14 @@ def by_gene(values: Floats, genes: tuple[str, ...], types: tuple[str, ...]) -> p
 
 
 def summary_of(
-    typed: Typed, mixed: Mixed, groups: Groups | None, warnings: list[str], options: MixtureOptions
+    typed: Typed,
+    mixed: Mixed,
+    groups: Groups | None,
+    result: MixtureResult,
+    options: MixtureOptions,
 ) -> Document:
     """Everything that a report shows but the signatures, as JSON values."""
-    found, table = mixed.proportions, typed.table
+    found, table, tests = mixed.proportions, typed.table, result.proportion_tests
     lower, upper = found.interval
     settings = {"single_cell_units": options.cell_units, "platforms": mixed.platforms}
     return {
@@ -142,7 +148,11 @@ def summary_of(
         "inseparable": mixed.inseparable(typed.names),
         "groups": groups
         and {"names": list(groups.names), "of_mixture": groups.of_mixture.tolist()},
-        "warnings": warnings,
+        "proportion_tests": tests
+        if tests is None
+        else json.loads(tests.reset_index().to_json(orient="records", double_precision=15)),
+        "shares_of": typed.shares_of,
+        "warnings": list(result.warnings),
     }
 
 

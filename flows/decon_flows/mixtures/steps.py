@@ -50,6 +50,7 @@ def execute(
         if mixtures:
             step = partial(mix, mixtures.panel, cells.panel, typed, options)
             mixed = monitor.stage("proportions", step)
+            result.shares_of = typed.shares_of
             result.add_proportions(mixed, typed.names)
             warnings += proportion_warnings(mixed, typed.names)
             warnings += signature_warnings(mixed, typed.names)
@@ -72,7 +73,7 @@ def execute(
     store = Store.create(options.out) if options.out else None
     if mixed:
         if store:
-            summary = summary_of(typed, mixed, groups, list(result.warnings), options)
+            summary = summary_of(typed, mixed, groups, result, options)
             with writing(store) as lease:
                 plan = partial(signatures.plan, store, work, inputs, typed, summary, options)
                 result.run = run = monitor.stage("plan", plan)

@@ -9,9 +9,9 @@ from decon_core.mixtures.cell_types import OUTLIER, find_types
 from decon_core.mixtures.cells import resemble_another, standardised
 from decon_core.mixtures.evaluation import concordance
 from decon_core.mixtures.fitting import simplex_least_squares
-from decon_core.mixtures.nonnegative import nonnegative
 from decon_core.mixtures.reference import Reference
 from decon_core.mixtures.signatures import Multiplicative, least_squares
+from decon_core.numerics.nonnegative import nonnegative
 from tests.support.tissue import Tissue
 
 

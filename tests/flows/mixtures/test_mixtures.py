@@ -51,6 +51,10 @@ def test_the_default_beats_lindsay_et_al_and_its_intervals_hold():
 def test_proportions_count_cells_unless_rna_is_asked_for():
     tissue = Tissue.make(content=[1, 4, 1], panel=200)
     assert tissue.error(tissue.run()) < 0.02
+    assert [tissue.run(rna_content=way).shares_of for way in ("measured", "equal")] == [
+        "cells",
+        "RNA",
+    ]
     shares = tissue.proportions * [1, 4, 1]
     found = tissue.run(rna_content="equal").proportions
     np.testing.assert_allclose(found, shares.div(shares.sum(axis=1), axis=0), atol=0.06)

@@ -4,16 +4,21 @@ import pytest
 
 import decon
 from benchmarks import mixtures as benchmark
+from benchmarks.groups import real_groups
 from decon import InputError
 
 
 @pytest.mark.parametrize(
-    "part", ["qpcr", "guo", "newman", "monaco", "cellbench", "shen_orr", "real_groups"]
+    "part", ["qpcr", "guo", "newman", "monaco", "cellbench", "shen_orr", "neurons"]
 )
 def test_targets_are_met(shared_data, part):
     rows = [str(row) for row in getattr(benchmark, part)()]
     assert any("met" in row for row in rows)
     assert not [row for row in rows if "MISSED" in row]
+
+
+def test_real_mixtures_split_in_two_show_no_difference(shared_data):
+    assert not [row for row in map(str, real_groups()) if "MISSED" in row]
 
 
 def test_the_unquoted_decimal_comma_is_refused(shared_data):
