@@ -93,7 +93,9 @@ def guo() -> Iterator[Row]:
         covered.append(coverage(result, truth))
     yield Row("Guo as Ct against counts: mean error of 10 splits", np.mean(errors), "", at_most=0.1)
     yield Row("Guo as Ct against counts: error of the worst split", max(errors), "", at_most=0.1)
-    yield Row("Guo as Ct against counts: coverage of 95% intervals", np.mean(covered), "")
+    yield Row(
+        "Guo as Ct against counts: coverage of 95% intervals", np.mean(covered), "", at_least=0.95
+    )
 
 
 def _scored(
@@ -136,7 +138,7 @@ def newman() -> Iterator[Row]:
     result = _with_newmans_cells("newman2019")
     yield from _scored("Newman", result, truth, 0.04, 0.888)
     unknown = result.fit["unknown_rna"].mean()
-    yield Row("Newman: unknown RNA; haemoglobin is 0.45", unknown, "", at_least=0.3, at_most=0.6)
+    yield Row("Newman: unknown RNA; haemoglobin is 0.45", unknown, "", at_least=0.35)
 
 
 def monaco() -> Iterator[Row]:
@@ -173,7 +175,7 @@ def cellbench() -> Iterator[Row]:
     result = decon.mixtures(*inputs, units="counts", **options)
     yield from _scored("CellBench", result, truth, 0.109, 0.874)
     lindsay = decon.mixtures(*inputs, units="counts", **options, **LINDSAY)
-    yield Row("CellBench: mean error of the plain QP", error(lindsay, truth), "")
+    yield Row("CellBench: mean error of the plain QP", error(lindsay, truth), "", at_most=0.222)
 
 
 def shen_orr() -> Iterator[Row]:

@@ -110,8 +110,10 @@ def type_cells(inputs: Inputs, options: MixtureOptions) -> Typed:
     shares_of = "housekeeping RNA" if options.cell_units == "ct" else "RNA"
     if choice != "equal" and (counted or choice != "measured"):
         shares_of = "cells"
-    error = 0.0 if counted else ASSUMED_ERROR
-    return Typed(names, labels, reference, table, found.min_correlation, error, shares_of, warnings)
+    content_error = 0.0 if counted else ASSUMED_ERROR
+    return Typed(
+        names, labels, reference, table, found.min_correlation, content_error, shares_of, warnings
+    )
 
 
 def _with_content(
