@@ -81,7 +81,7 @@ def against_hopsy(genes: int = 24, seconds: float = 15) -> Iterator[Row]:
             theirs = np.mean([hopsy_speed(case, gene, seconds) for gene in range(3)])
         yield Row(f"mcmc, {case.name}", ours, "effective draws/s")
         yield Row(f"hopsy, {case.name}", float(theirs), "effective draws/s")
-        yield Row(f"mcmc over hopsy, {case.name}", ours / theirs, "times", at_least=150)
+        yield Row(f"mcmc over hopsy, {case.name}", ours / theirs, "times", at_least=500)
 
 
 def whole_run(genes: int = 2000, workers: int = 2, noise: float = 0) -> Iterator[Row]:
@@ -104,7 +104,7 @@ def whole_run(genes: int = 2000, workers: int = 2, noise: float = 0) -> Iterator
     converged = ~np.isin(status, [Status.NOT_CONVERGED, Status.FAILED])
     yield Row(what, seconds, "s")
     yield Row("converged", 100 * converged.mean(), "%", at_least=95)
-    yield Row("projected for 20,000 genes", seconds * _GENOME / genes / 60, "min", at_most=120)
+    yield Row("projected for 20,000 genes", seconds * _GENOME / genes / 60, "min", at_most=15)
     yield Row("checkpoints projected for 20,000 genes", stored * _GENOME / genes / 1e9, "GB")
 
 

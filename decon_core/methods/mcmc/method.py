@@ -33,6 +33,7 @@ class Sampler(Resumable):
         "max_rhat": 1.05,
         "max_draws": 8192,
     }
+    version = 2
     has_variance = True
     chunk_size = 32
 

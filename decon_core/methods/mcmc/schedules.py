@@ -19,7 +19,7 @@ _LOUD = 0.25  # an error with this share of its constraint's variance absorbs it
 _OTHER_HALF = 0.6  # handicap of a seed from the other half, which some constraints cannot avoid
 _PASSES = 2
 _ROOM_KEPT = 0.3  # the least share of the squared room to keep when a seed leaves its group
-_VISITS_PER_LEVERAGE = 20  # offers to strongly constrained variables fail often, so make more
+_EXTRA_VISITS = 8  # times √leverage: offers to strongly constrained variables fail often
 
 
 class Schedule(NamedTuple):
@@ -41,7 +41,7 @@ def make_schedules(target: Target, random: np.random.Generator) -> list[Schedule
     loud = int((leverage[gammas:] > _LOUD).sum())  # errors come loudest first
     columns, shapes = target.columns[:gammas, loud:], target.variances[:gammas]
     summed = np.ascontiguousarray(columns * shapes[:, None])
-    repeats = 1 + (_VISITS_PER_LEVERAGE * leverage).astype(int)
+    repeats = 1 + (_EXTRA_VISITS * np.sqrt(leverage)).astype(int)
 
     def schedule(seeds: Ints, side: Bools, spare: Bools) -> Schedule:
         members, absorber = _gather(

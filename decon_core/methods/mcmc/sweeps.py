@@ -7,15 +7,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import scipy.linalg  # noqa: F401  numba's BLAS: loaded now, so that thread limits reach it
 
 from decon_core.arrays import Floats, Ints
 from decon_core.methods.mcmc.schedules import Schedule
 from decon_core.methods.mcmc.target import Target
 from decon_core.numerics.accelerate import kernel
+from decon_core.numerics.lanes import LANES, aligned_zeros, filled, load, log, store, total
 
 _NEARLY_ALL = 0.9
-_LANES = 16  # constraints are padded to a multiple of this, so that loops over them vectorise
+_MEDIAN = np.log(2)  # of the exponential distribution
+_CROSSING = np.log(8)  # so seven offers in eight cross; all would lock cells in step
+_ROWS = 8  # of a matrix product, taken at once
 
 # An absorber's position is 1 at the start of a sweep and must stay positive. An error may take
 # either sign, so its position counts in strides that it never travels.
@@ -32,7 +34,9 @@ class Sweeper:
         self.target = target
         self.cells = len(kind)
         rank = target.columns.shape[1]
-        columns = np.pad(target.columns, ((0, 0), (0, -rank % _LANES)))
+        width = rank + -rank % LANES
+        columns = aligned_zeros(len(target.columns), width, np.float64)
+        columns[:, :rank] = target.columns
         density = columns, rank, target.counts, target.cell_shape
         joined = Schedule(*map(np.concatenate, zip(*schedules, strict=True)))
         bounds = np.cumsum(
@@ -40,8 +44,9 @@ class Sweeper:
         )
         redrawn = min(len(schedule.redrawn) for schedule in schedules) / len(target.support)
         sweeps = 1 if redrawn > _NEARLY_ALL else 2
-        redrawn_columns = columns[joined.redrawn].astype(np.float32)
-        self._fixed: tuple[Any, ...] = (*density, sweeps, bounds, *joined, redrawn_columns)
+        singles = aligned_zeros(len(joined.redrawn) + _ROWS, width, np.float32)
+        singles[:-_ROWS] = columns[joined.redrawn]
+        self._fixed: tuple[Any, ...] = (*density, sweeps, bounds, *joined, singles)
         variable = np.full(len(kind), -1)
         variable[target.support] = np.arange(len(target.support))
         self._cells = np.argsort(variable[kind], kind="stable")[-target.counts.sum() :]
@@ -50,9 +55,9 @@ class Sweeper:
         self, values: Floats, draws: int, random: np.random.Generator, *, wild: bool = False
     ) -> Floats:
         """Advance `values` and return variables × draws. `wild` offers are spread too widely."""
-        found = np.empty((len(self.target.support), draws))
+        found = np.empty((draws, len(self.target.support)))
         _draw(values, wild, random, found, *self._fixed)
-        return found
+        return found.T.copy()
 
     def split(self, draws: Floats, random: np.random.Generator) -> Floats:
         """Expression, cells × draws: each variable shared out among its cells at random."""
@@ -80,8 +85,9 @@ def _draw(
     redrawn_columns: Floats,
 ) -> None:
     gammas, width = len(counts), columns.shape[1]
-    inverse, density = np.empty((width, width)), np.empty((3, width), np.float32)
-    for draw in range(found.shape[1]):
+    inverse, density = aligned_zeros(width, width, np.float64), aligned_zeros(3, width, np.float32)
+    loadings = aligned_zeros(len(values) + _ROWS, width, np.float32)
+    for draw in range(len(found)):
         for sweep in range(sweeps * draw, sweeps * (draw + 1)):
             schedule = sweep % (len(bounds) - 1)
             start, stop = bounds[schedule], bounds[schedule + 1]
@@ -89,25 +95,32 @@ def _draw(
             redrawn, visits = all_redrawn[start[2] : stop[2]], all_visits[start[3] : stop[3]]
             _describe(values, columns, counts, cell_shape, members, absorber, inverse, density)
             _invert(inverse, rank)
-            loadings = np.dot(redrawn_columns[start[2] : stop[2]], inverse.astype(np.float32))
+            _multiply(redrawn_columns[start[2] :], len(redrawn), inverse, rank, loadings)
             offers = _offers(counts, cell_shape, redrawn, visits, wild, random)
+            if cell_shape == 1 and not wild:
+                _oppose(offers[0], values, counts, redrawn, random)
             changes = _sweep(values, redrawn, visits, offers, loadings, density)
             # The absorbers are placed in double precision, so that the constraints do not drift.
-            falls = np.dot(np.dot(changes, columns), inverse)
-            _absorb(values, gammas, changes, members, absorber, falls)
+            falls = _combine(_combine(changes, redrawn, columns), np.arange(width), inverse)
+            _absorb(values, gammas, redrawn, changes, members, absorber, falls)
         for variable in range(gammas):
-            found[variable, draw] = values[variable]
+            found[draw, variable] = values[variable]
 
 
 @kernel
-def _fill_with_gammas(values: Floats, shape: float, random: np.random.Generator) -> None:
-    """The shape is 1 or 1/2."""
-    if shape == 1:
-        for index in range(len(values)):
-            values[index] = random.standard_exponential()
-    else:
-        for index in range(len(values)):
+def _gammas(count: int, shape: float, random: np.random.Generator) -> Floats:
+    """At least `count` draws, in single precision. The shape is 1 or 1/2."""
+    values = np.empty(count + -count % LANES, np.float32)
+    if shape != 1:
+        for index in range(count):
             values[index] = random.standard_normal() ** 2 / 2
+        return values
+    for index in range(len(values) // 2):  # a double has the bits for two uniform draws
+        bits = np.int64(random.random() * 2.0**52)
+        values[2 * index], values[2 * index + 1] = bits >> 26, bits & (1 << 26) - 1
+    for lane in range(0, len(values), LANES):
+        store(values, lane, 1e-8 - log((load(values, lane) + 0.5) * 2.0**-26))
+    return values
 
 
 @kernel
@@ -118,24 +131,40 @@ def _offers(
     visits: Ints,
     wild: bool,
     random: np.random.Generator,
-) -> Floats:
+) -> tuple[Floats, Floats]:
     """For each visit, the value offered, and the loss of log density that will be allowed."""
     needed = 0
     for row in visits:
         needed += counts[redrawn[row]] if redrawn[row] < len(counts) else 0
-    offers, parts, used = np.empty((2, len(visits))), np.empty(needed), 0
-    _fill_with_gammas(parts, cell_shape, random)
-    _fill_with_gammas(offers[1], 1.0, random)
+    offers, parts, used = np.empty(len(visits)), _gammas(needed, cell_shape, random), 0
     for index in range(len(visits)):
-        variable, offer = redrawn[visits[index]], 0.0
+        variable = redrawn[visits[index]]
         if variable >= len(counts):
-            offers[0, index] = random.standard_normal()
+            offers[index] = random.standard_normal()
             continue
-        for _ in range(counts[variable]):
+        offer, stop = np.float64(parts[used]), used + counts[variable]
+        while (used := used + 1) < stop:
             offer += parts[used]
-            used += 1
-        offers[0, index] = offer**2 / (counts[variable] * cell_shape + 1) if wild else offer
-    return offers
+        offers[index] = offer**2 / (counts[variable] * cell_shape + 1) if wild else offer
+    return offers, _gammas(len(visits), 1.0, random)
+
+
+@kernel
+def _oppose(
+    offers: Floats, values: Floats, counts: Ints, redrawn: Ints, random: np.random.Generator
+) -> None:
+    """Move most first offers to exponential variables across the median from the present value.
+
+    Both halves have equal mass, so the offer stays reversible; and successive draws become
+    negatively correlated, so their mean settles sooner. If E is exponential, `E + median` is a draw
+    of the upper half and `E mod median` one of the lower.
+    """
+    chances = _gammas(len(redrawn), 1.0, random)
+    for row in range(len(redrawn)):
+        variable, offer = np.uint64(redrawn[row]), offers[row]
+        if variable < len(counts) and counts[variable] == 1:
+            is_upper = (values[variable] < _MEDIAN) == (chances[row] < _CROSSING)
+            offers[row] = offer + _MEDIAN * (1.0 if is_upper else -np.floor(offer / _MEDIAN))
 
 
 @kernel
@@ -156,7 +185,9 @@ def _split(
         for index in range(first, stop):
             shares = found[cells[index]]
             if counts[variable] > 1:
-                _fill_with_gammas(shares, cell_shape, random)
+                parts = _gammas(count, cell_shape, random)
+                for draw in range(count):
+                    shares[draw] = parts[draw]
             else:
                 shares.fill(1.0)
             for draw in range(count):
@@ -180,6 +211,7 @@ def _describe(
     density: Floats,
 ) -> None:
     """Fill in each absorber's column and `density`: at position s, `a log s − b s − c s²`."""
+    width = columns.shape[1]
     absorber_columns.fill(0.0)
     density.fill(0.0)
     for index in range(len(members)):
@@ -191,8 +223,9 @@ def _describe(
         else:
             extent = _ERROR_STRIDE
             density[1, group], density[2, group] = (values[member] - extent) * extent, extent**2 / 2
-        for k in range(columns.shape[1]):
-            absorber_columns[group, k] += extent * columns[member, k]
+        for lane in range(0, width, LANES):
+            place, column = group * width + lane, load(columns, member * width + lane)
+            store(absorber_columns, place, load(absorber_columns, place) + extent * column)
     for group in range(density.shape[1]):
         if density[0, group] > 0:
             density[0, group] -= 1
@@ -200,62 +233,54 @@ def _describe(
 
 @kernel
 def _sweep(
-    values: Floats, redrawn: Ints, visits: Ints, offers: Floats, loadings: Floats, density: Floats
+    values: Floats,
+    redrawn: Ints,
+    visits: Ints,
+    offers: tuple[Floats, Floats],
+    loadings: Floats,
+    density: Floats,
 ) -> Floats:
-    """Accept or refuse each offer in turn, and return the change in every variable.
+    """Accept or refuse each offer in turn, and return the change in each redrawn variable.
 
     A unit rise in a redrawn variable lowers the absorbers' positions by its row of `loadings`.
     """
-    width = loadings.shape[1]
-    changes, position = np.zeros(len(values)), np.ones(width, np.float32)
+    width, (offered, allowed) = loadings.shape[1], offers
+    changes, present = np.zeros(len(redrawn)), np.float32(0)
+    positions = aligned_zeros(2, width, np.float32)
+    position, proposed = positions[0], positions[1]
+    position.fill(1.0)
     for index in range(len(visits)):
-        row = visits[index]
-        variable = redrawn[row]
-        change = offers[0, index] - values[variable]
-        fall = np.float32(changes[variable] - change)
-        # log(new / old) is 2 atanh(v), and four terms of its series settle nearly every offer.
-        logs = rest = doubt = np.float32(0)
-        for k in range(width):
-            shift = fall * loadings[row, k]
-            both = position[k] + position[k] + shift
-            v = shift / both
-            square = v * v
-            fourth = square * square
-            series = np.float32(2) + square * np.float32(2 / 3)
-            series += fourth * (np.float32(2 / 5) + square * np.float32(2 / 7))
-            logs += density[0, k] * v * series
-            rest += shift * (density[1, k] + density[2, k] * both)
-            doubt += (density[0, k] + np.float32(1.5)) * fourth * fourth
-        needed = rest - offers[1, index]
-        # A small doubt bounds the series' error, and keeps |v| < 1, so positions stay positive.
-        if not (doubt < 0.5 and abs(logs - needed) > 1.5 * doubt):
-            outside = np.float32(0)
-            for k in range(width):
-                outside += np.float32(position[k] + fall * loadings[row, k] <= 0)
-            if outside > 0:
-                continue
-            logs = np.float32(0)
-            for k in range(width):
-                if density[0, k] != 0:
-                    logs += density[0, k] * np.log(
-                        np.float32(1) + fall * loadings[row, k] / position[k]
-                    )
-        if logs > needed:
-            changes[variable] = change
-            for k in range(width):
-                position[k] += fall * loadings[row, k]
+        row = np.uint64(visits[index])  # unsigned indices spare numba's test for negative ones
+        change = offered[index] - values[np.uint64(redrawn[row])]
+        fall, terms = np.float32(changes[row] - change), filled(np.float32(0))
+        for lane in range(0, width, LANES):
+            moved = load(position, lane) + fall * load(loadings, visits[index] * width + lane)
+            store(proposed, lane, moved)
+            slope = load(density, width + lane) + load(density, 2 * width + lane) * (moved + 1.0)
+            terms = terms + load(density, lane) * log(moved) - (moved - 1.0) * slope
+        log_density = total(terms)  # NaN if a position is not positive
+        if log_density > present - allowed[index]:
+            changes[row], present = change, log_density
+            for lane in range(0, width, LANES):
+                store(position, lane, load(proposed, lane))
     return changes
 
 
 @kernel
 def _absorb(
-    values: Floats, gammas: int, changes: Floats, members: Ints, absorber: Ints, falls: Floats
+    values: Floats,
+    gammas: int,
+    redrawn: Ints,
+    changes: Floats,
+    members: Ints,
+    absorber: Ints,
+    falls: Floats,
 ) -> None:
     for fall in falls:
         if not fall < 1:  # rounding let a sweep cross the boundary: drop it
             return
-    for variable in range(len(values)):
-        values[variable] += changes[variable]
+    for row in range(len(redrawn)):
+        values[redrawn[row]] += changes[row]
     for index in range(len(members)):
         member = members[index]
         extent = values[member] if member < gammas else _ERROR_STRIDE
@@ -263,28 +288,63 @@ def _absorb(
 
 
 @kernel
+def _combine(weights: Floats, rows: Ints, matrix: Floats) -> Floats:
+    """`weights @ matrix[rows]`."""
+    width = matrix.shape[1]
+    found = np.empty(width)
+    for lane in range(0, width, LANES):
+        combined = filled(0.0)
+        for index in range(len(rows)):
+            combined = combined + weights[index] * load(matrix, rows[index] * width + lane)
+        store(found, lane, combined)
+    return found
+
+
+@kernel
+def _multiply(left: Floats, rows: int, right: Floats, rank: int, product: Floats) -> None:
+    """`left[:rows] @ right` in single precision, and up to `_ROWS` rows more."""
+    width = right.shape[1]
+    singles = aligned_zeros(rank, width, np.float32)
+    for i in range(rank):
+        for k in range(width):
+            singles[i, k] = right[i, k]
+    for row in range(0, rows, _ROWS):
+        part = left[row : row + _ROWS]
+        for lane in range(0, width, LANES):
+            a = b = c = d = e = f = g = h = filled(np.float32(0))
+            for k in range(rank):
+                x = load(singles, k * width + lane)
+                a, b = a + part[0, k] * x, b + part[1, k] * x
+                c, d = c + part[2, k] * x, d + part[3, k] * x
+                e, f = e + part[4, k] * x, f + part[5, k] * x
+                g, h = g + part[6, k] * x, h + part[7, k] * x
+            for offset, sums in enumerate((a, b, c, d, e, f, g, h)):
+                store(product, (row + offset) * width + lane, sums)
+
+
+@kernel
 def _invert(matrix: Floats, rank: int) -> None:
     """Gauss-Jordan elimination of the leading block, in place. LAPACK is slower at this size."""
     width = len(matrix)
-    swapped, row = np.empty(rank, np.int64), np.empty(width)
+    swapped, factors = np.empty(rank, np.int64), np.empty(rank)
     for step in range(rank):
         best = step
-        for i in range(step + 1, rank):
-            if abs(matrix[i, step]) > abs(matrix[best, step]):
-                best = i
-        swapped[step], scale = best, 1 / matrix[best, step]
-        for k in range(width):
-            row[k] = matrix[best, k] * scale
-        for k in range(width):
-            matrix[best, k] = matrix[step, k]
         for i in range(rank):
-            factor = matrix[i, step]
-            for k in range(width):
-                matrix[i, k] -= factor * row[k]
-            matrix[i, step] = -factor * scale
-        for k in range(width):
-            matrix[step, k] = row[k]
+            factors[i] = matrix[i, step]
+            if i > step and abs(factors[i]) > abs(factors[best]):
+                best = i
+        swapped[step], scale = best, 1 / factors[best]
+        factors[best] = factors[step]
+        for lane in range(0, width, LANES):
+            pivot_row = load(matrix, best * width + lane) * scale
+            store(matrix, best * width + lane, load(matrix, step * width + lane))
+            for i in range(rank):
+                place = i * width + lane
+                store(matrix, place, load(matrix, place) - factors[i] * pivot_row)
+            store(matrix, step * width + lane, pivot_row)
+        for i in range(rank):
+            matrix[i, step] = -factors[i] * scale
         matrix[step, step] = scale
     for step in range(rank - 1, -1, -1):
-        for i in range(rank):
+        for i in range(rank if swapped[step] != step else 0):
             matrix[i, step], matrix[i, swapped[step]] = matrix[i, swapped[step]], matrix[i, step]
