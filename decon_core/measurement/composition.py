@@ -19,18 +19,17 @@ from scipy.optimize import Bounds, minimize
 from decon_core.arrays import Floats, Ints
 from decon_core.problem import TypeProfiles
 
-_MOST_GENES = 4000
-_MARKERS = 2000  # of them, taken in turn from each type's best
+_GENES, _GENES_PER_TYPE, _MOST_GENES = 2500, 8, 8000
 _ABUNDANT = 300  # further genes, whose factors change how much RNA a type has
 _ROUNDS, _STEPS = 6, 50
-_DEGREES = 15.0  # of Student's t
-_FACTOR_DEGREES=4
-_Q=(.5,.455)
-_DEPARTURE = 0.3  # the sd of a gene's level in one type about the reference's, relative
-_LEAST_MISFIT = 0.02
-_SHARED_MISFIT,_SHARED_PLATFORM,_K=.5,.01,1
+_DEGREES, _FACTOR_DEGREES = 20, 4  # of Student's t: for residuals, and for log factors
+_DEPARTURE = 0.3  # a usual relative difference between a reference and an experiment
+_LEAST_MISFIT, _LEAST_PLATFORM = 0.02, 0.03  # standard deviations
 _FLOOR = 0.2  # of a gene's average: lower levels are ambient RNA as much as expression
-_CHI_SQUARE_MEDIAN = 0.455
+_CHI_SQUARE = {0.5: 0.455, 0.9: 2.706}  # quantiles, on one degree of freedom
+# A type's genes depart from the reference together, so part of the misfit and of the factors'
+# variance does not average out. These parts were set on real and simulated sorts.
+_SHARED_MISFIT, _SHARED_PLATFORM = 0.5, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,13 +62,14 @@ class Signatures:
 
 def _informative(folds: Floats, variances: Floats) -> Ints:
     """Each type's best markers, and then the genes that differ most surely among all types."""
-    if len(folds) <= _MOST_GENES:
-        return np.arange(len(folds))
+    genes, types = folds.shape
+    wanted = min(max(_GENES, _GENES_PER_TYPE * types), _MOST_GENES)
+    if genes <= wanted:
+        return np.arange(genes)
     scores = (folds - 1) / np.sqrt(variances + _DEPARTURE**2 * (1 + folds))
-    each = max(_MARKERS // folds.shape[1], 1)
-    overall = (scores**2).sum(axis=1)
+    overall, each = (scores**2).sum(axis=1), wanted // (2 * types)
     overall[np.argpartition(-scores, each, axis=0)[:each]] = np.inf
-    return np.sort(np.argsort(-overall, kind="stable")[:_MOST_GENES])
+    return np.sort(np.argsort(-overall, kind="stable")[:wanted])
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +98,8 @@ def estimate_composition(levels: Floats, read_size: Floats, signatures: Signatur
     totals = amounts.sum(axis=0)
     shares = amounts / totals
     shared = _SHARED_MISFIT * fit.misfit + _SHARED_PLATFORM * fit.platform
-    errors = np.sqrt((fit.errors() * content / totals) ** 2 + shared * (shares + _K*shares.mean())*shares * (1 - shares)**2)
-    global DBG; DBG=fit.misfit**.5,fit.platform**.5
+    systematic = shared * shares * (shares + 2 * shares.mean()) * (1 - shares) ** 2
+    errors = np.sqrt((fit.errors() * content / totals) ** 2 + systematic)
     return Composition(shares.T, errors.T, totals * fit.scale, signatures)
 
 
@@ -125,58 +125,57 @@ class _Fit:
         """Update the factors, the variances and the weights for the present amounts."""
         self.fitted = fitted = self.profiles @ self.amounts
         squares = self.amounts**2
-        sampling, departing = self.variances @ squares, self.profiles**2 @ squares
+        sampling, of_types = self.variances @ squares, self.profiles**2 @ squares
         for _ in range(3):
             factors = np.exp(self.log_factors)
             observed, read_size = self.levels / factors, self.read_size / factors
             expected = fitted if self.is_fitted else (fitted + observed) / 2
-            floor = _FLOOR * expected.mean(axis=1, keepdims=True)
             counting = sampling + read_size * (expected + read_size)
-            relative = expected**2 + floor**2 + departing
+            relative = expected**2 + of_types + (_FLOOR * expected.mean(axis=1)[:, None]) ** 2
             residuals = (observed - fitted) ** 2
             if self.is_fitted:
-                self.misfit = _misfit(residuals[self.known], counting[self.known], relative[self.known])
+                excess = (residuals / _CHI_SQUARE[0.9] - counting) / relative
+                self.misfit = max(float(np.quantile(excess[self.known], 0.9)), _LEAST_MISFIT**2)
             variance = counting + self.misfit * relative
-            weights = self.known / variance
+            self.weights = self.known / variance
             if robust:
-                weights *= (_DEGREES + 1) / (_DEGREES + residuals / variance)
-            precision = np.vecdot(weights, fitted**2)[:, None]
-            step = np.log(np.vecdot(weights * fitted, observed)[:, None] / precision + 1e-3)
-            own = self.log_factors + step
-            self.platform = max(np.median(own**2) / _CHI_SQUARE_MEDIAN - np.median(1 / precision), 1e-3)
-            self.prior = (_FACTOR_DEGREES * self.platform + self.log_factors**2) / (_FACTOR_DEGREES + 1)
-            self.log_factors = own * precision / (precision + 1 / self.prior)
-        self.weights, self.precision = weights, precision
+                self.weights *= (_DEGREES + 1) / (_DEGREES + residuals / variance)
+            self._update_factors(observed)
         self.targets = self.levels / np.exp(self.log_factors) + self.log_factors * fitted
+
+    def _update_factors(self, observed: Floats) -> None:
+        weighted = self.weights * self.fitted
+        precision = np.vecdot(weighted, self.fitted)[:, None]
+        own = self.log_factors + np.log(np.vecdot(weighted, observed)[:, None] / precision + 1e-3)
+        variance = np.median(own**2) / _CHI_SQUARE[0.5] - np.median(1 / precision)
+        self.platform = max(float(variance), _LEAST_PLATFORM**2)
+        prior = (_FACTOR_DEGREES * self.platform + self.log_factors**2) / (_FACTOR_DEGREES + 1)
+        self.factor_precision = precision + 1 / prior
+        self.log_factors = own * precision / self.factor_precision
 
     def descend(self) -> None:
         """Least squares with each gene's factor integrated out, which leaves a rank-one term."""
         profiles = self.profiles.astype(np.float32)
         weights, targets = self.weights, self.targets
-        along = weights * self.fitted / np.sqrt(self.precision + 1 / self.prior)
+        along = weights * self.fitted / np.sqrt(self.factor_precision)
         units = 1 / np.sqrt((self.profiles**2).T @ weights + 1e-300)
 
         def loss(scaled: Floats) -> tuple[float, Floats]:
-            residuals = profiles @ (scaled.reshape(units.shape) * units).astype(np.float32) - targets
+            amounts = scaled.reshape(units.shape) * units
+            residuals = profiles @ amounts.astype(np.float32) - targets
             forces = weights * residuals - along * np.vecdot(along, residuals)[:, None]
             gradient = units * (profiles.T @ forces.astype(np.float32))
             return float(np.vdot(forces, residuals)) / 2, gradient.ravel()
 
-        start = (self.amounts / units).ravel()
-        found = minimize(
-            loss, start, jac=True, method="L-BFGS-B", bounds=Bounds(0, np.inf), options={"maxiter": _STEPS}
-        )
+        start, steps = (self.amounts / units).ravel(), {"maxiter": _STEPS}
+        found = minimize(loss, start, (), "L-BFGS-B", True, bounds=Bounds(0), options=steps)
         self.amounts, self.is_fitted = found.x.reshape(units.shape) * units, True
 
     def errors(self) -> Floats:
+        """If genes were independent. A type that no gene tells apart is known to its own size."""
         errors = np.empty(self.amounts.shape)
         for gate, amounts in enumerate(self.amounts.T):
             rows = (self.profiles * np.sqrt(self.weights[:, [gate]])).astype(np.float32)
             information = rows.T @ rows + np.diag(1 / (amounts + amounts.mean()) ** 2)
             errors[:, gate] = np.sqrt(np.linalg.inv(information).diagonal())
         return errors
-
-
-def _misfit(squares: Floats, counting: Floats, relative: Floats) -> float:
-    """The relative variance at which half of the squared residuals are below their median."""
-    return max(float(np.quantile((squares / _Q[1] - counting) / relative,_Q[0])), _LEAST_MISFIT**2)
