@@ -58,7 +58,7 @@ class Estimate:
         """Lay out the group. If it exists, its own chunk size and attributes stand."""
         estimate = cls(store, key)
         genes, stored = layout.sizes["gene"], estimate._stored_chunk_size()
-        plan = {
+        plan: Document = {
             "genes": genes,
             "chunk_size": stored or min(chunk_size, genes),
             "variables": list(layout.variables),
