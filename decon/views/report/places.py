@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -30,11 +30,27 @@ class Place:
     stored: tuple[str, int] | None
 
 
+def _key(cells: Bools) -> bytes:
+    return np.packbits(cells).tobytes()
+
+
 @dataclass(frozen=True, eq=False)
+class _Remembering(Groups):
+    """Every cell asks about its ancestors, so each answer is kept."""
+
+    _answers: dict[bytes, bool] = field(default_factory=dict)
+
+    def resolves(self, here: Bools, there: Bools | None = None) -> bool:
+        if (key := _key(here if there is None else np.append(here, there))) not in self._answers:
+            self._answers[key] = super().resolves(here, there)
+        return self._answers[key]
+
+
 class Places:
     """One condition's places. Those with the same cells are one set, and are ranked once."""
 
-    groups: Groups
+    def __init__(self, groups: Groups) -> None:
+        self.groups = _Remembering(groups.anatomy, groups.of_cell, groups.seen)
 
     @property
     def anatomy(self) -> Anatomy:
@@ -76,7 +92,7 @@ class Places:
         """The first place with each set of cells."""
         sets: dict[bytes, Place] = {}
         for place in self.places:
-            sets.setdefault(place.cells.tobytes(), place)
+            sets.setdefault(_key(place.cells), place)
         return sets
 
     @cached_property
@@ -130,7 +146,7 @@ class Places:
                 for name, found in zip(anatomy.tissues, resolved, strict=True)
             ],
             "places": [
-                [place.kind, place.name, place.nodes, set_number[place.cells.tobytes()]]
+                [place.kind, place.name, place.nodes, set_number[_key(place.cells)]]
                 for place in self.places
             ],
             "prominent": [self.places.index(place) for place in self.prominent],
@@ -147,7 +163,7 @@ class Places:
             around = None
             if not higher:
                 cells = self.groups.enclosing(place.cells)
-                around, _ = wider.setdefault(cells.tobytes(), (len(wider), cells))
+                around, _ = wider.setdefault(_key(cells), (len(wider), cells))
             size, share = int(seen[place.cells].sum()), float(f"{weights @ place.cells:.6g}")
             stored = place.stored if self.is_stored(place) else None
             rows.append([size, share, stored, slot.get(place), int(higher), int(lower), around])

@@ -80,8 +80,9 @@ async function showOverview(view) {
     const found = { ...summaryOf(await stillWanted(rankingOf(view, summary.place))), note: "" };
     keptSummaries.set(keyOf(summary.place), found);
     Object.assign(summary, found);
-    show();
+    if (!byId("places").matches(":active")) show(); // or the link being clicked would be replaced
   }
+  show();
   return title;
 }
 
