@@ -13,6 +13,7 @@ Cells = Any  # cells × genes on the linear scale: an array with NaN for gaps, o
 
 _BLOCK = 2**22  # numbers held densely at once
 _GROUPS = 16
+_SPARSE = 0.2  # share of values that are not 0
 
 
 def blocks(cells: Cells, rows: Ints, genes: Ints | None = None) -> Iterator[tuple[slice, Cells]]:
@@ -34,6 +35,22 @@ def batches(rows: Ints, width: int, most: int) -> list[Ints]:
 def spaced(rows: Ints, most: int) -> Ints:
     """At most so many of the rows, evenly spread."""
     return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]
+
+
+def compact(cells: Cells) -> Cells:
+    """Sparse, if most values are 0 and none is missing: every later pass is then quicker."""
+    if sparse.issparse(cells):
+        return cells
+    stored = cells.T if cells.flags.f_contiguous else cells  # read in the order of memory
+    if np.count_nonzero(nonzero := stored != 0) > _SPARSE * cells.size:
+        return cells
+    places = np.flatnonzero(nonzero)
+    values = stored.ravel()[places]
+    if np.isnan(values).any():
+        return cells
+    starts = np.searchsorted(places, np.arange(len(stored) + 1) * stored.shape[1])
+    matrix = sparse.csr_array((values, places % stored.shape[1], starts), stored.shape)
+    return matrix if stored is cells else matrix.T.tocsr()
 
 
 def dense(block: Cells) -> Floats:

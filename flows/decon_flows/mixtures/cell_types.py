@@ -9,7 +9,7 @@ from decon_core.arrays import Floats, Ints
 from decon_core.errors import InputError, listed
 from decon_core.mixtures.cell_types import EMPTY, OUTLIER, UNLABELLED, find_types
 from decon_core.mixtures.cells import DISTINCT, LINDSAY_CORRELATION, totals
-from decon_core.mixtures.reference import Reference
+from decon_core.mixtures.reference import Reference, compact
 from decon_core.mixtures.rna_content import (
     ASSUMED_ERROR,
     at_one_depth,
@@ -51,9 +51,10 @@ def type_cells(inputs: Inputs, options: MixtureOptions) -> Typed:
     threshold = options.min_correlation
     if threshold is None and options.cell_units == "ct":
         threshold = LINDSAY_CORRELATION
+    values = compact(cells.values)
     try:
         found = find_types(
-            cells.values,
+            values,
             sequenced=options.cell_units in SEQUENCED,
             given=given.of_cell if given else None,
             types=options.types,
@@ -69,7 +70,7 @@ def type_cells(inputs: Inputs, options: MixtureOptions) -> Typed:
         raise cells.source.error(
             f"no cell of the type {names[sizes.argmin()]!r} has any expression. Remove its labels."
         )
-    values, counted, warnings = cells.values, options.cell_units == "counts", []
+    counted, warnings = options.cell_units == "counts", []
     if counted and totals_are_depths(depths := totals(values), len(cells.genes)):
         values, counted = at_one_depth(values, depths), False
         if options.rna_content.strip().lower() == "measured":

@@ -9,7 +9,7 @@ from decon_core.mixtures.cell_types import OUTLIER, find_types
 from decon_core.mixtures.cells import resemble_another, standardised
 from decon_core.mixtures.evaluation import concordance
 from decon_core.mixtures.fitting import simplex_least_squares
-from decon_core.mixtures.reference import Reference
+from decon_core.mixtures.reference import Reference, compact
 from decon_core.mixtures.signatures import Multiplicative, least_squares
 from decon_core.numerics.nonnegative import nonnegative
 from tests.support.tissue import Tissue
@@ -125,6 +125,15 @@ def test_reference_moments_skip_gaps_and_agree_for_sparse_cells():
     found = Reference.average(cells, labels)
     np.testing.assert_allclose(found.mean[:, 1], np.nanmean(cells[labels == 1], axis=0))
     np.testing.assert_allclose(found.variance[:, 1], np.nanvar(cells[labels == 1], axis=0, ddof=1))
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_mostly_empty_cells_become_sparse_unless_they_have_gaps(order):
+    cells = np.array(np.random.default_rng(0).poisson(0.1, (30, 50)), float, order=order)
+    assert compact(cells).format == "csr"
+    np.testing.assert_array_equal(compact(cells).toarray(), cells)
+    cells[3, 4] = np.nan
+    assert compact(cells) is cells
 
 
 def test_concordance_is_lins_coefficient():
