@@ -98,6 +98,13 @@ def name_of_cell(names: Sequence[str], cells: Sequence[str], tree: Tree | None) 
     return of_node[[tree.position[cell] for cell in cells]]
 
 
+def are_worm_names(names: Sequence[str], worm: Tree) -> bool:
+    """Whether most are names in the worm's lineage. Types called A, B, C, D and E are not."""
+    finder = TypeNames(worm)
+    known = [name for name in names if finder.by_lineage(name)]
+    return 2 * len(known) > len(names) and any(len(name) > 1 for name in known)
+
+
 def _are_founders(named: list[int], tree: Tree) -> bool:
     nodes = np.unique(named).astype(int)
     nested = (nodes[1:] < tree.stop[nodes[:-1]]).any()

@@ -1,6 +1,7 @@
 """From a sorting and its measurements to the problem that every method solves."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from decon_core.measurement.shares import Share, ShareEvidence, rna_content, str
 from decon_core.measurement.sorting import Sorting, with_purity
 from decon_core.problem import Design, Problem
 
+if TYPE_CHECKING:  # SciPy is slow to import
+    from decon_core.measurement.composition import Composition
+
 _MOST_GENES = 50_000
 
 
@@ -20,7 +24,8 @@ class Calibration:
     """A problem, and what was learnt on the way to it.
 
     `dispersion` is None for exact data. `content` is the factor that the gates' shares put on
-    each cell's weight, and `read_size` is one read in the units of the result.
+    each cell's weight, and `read_size` is one read in the units of the result. `composition` is
+    the gates' make-up, if the sorting was estimated from a reference.
     """
 
     problem: Problem
@@ -31,6 +36,7 @@ class Calibration:
     shares: list[Share]
     content: Floats
     purity_per_cell: bool
+    composition: "Composition | None" = None
 
 
 def calibrate(
@@ -48,7 +54,7 @@ def calibrate(
     `uncounted` marks the genes that stay out of the library sizes.
     """
     relative = units != "totals"
-    values, libraries, read_size = _scaled(values, units, uncounted)
+    values, libraries, read_size = scaled(values, units, uncounted)
     replicate, batch = sorting.replicate, sorting.batch
     if variation is not None:
         dispersion = Dispersion.stated(variation, batch, "given")
@@ -87,7 +93,7 @@ def calibrate(
     return Calibration(problem, sorting, libraries, read_size, stated, shares, content, per_cell)
 
 
-def _scaled(values: Floats, units: str, uncounted: Bools | None) -> tuple[Floats, Floats, Floats]:
+def scaled(values: Floats, units: str, uncounted: Bools | None) -> tuple[Floats, Floats, Floats]:
     """Values in the units of the result, library sizes, and the worth of one read."""
     counted = values if uncounted is None or not uncounted.any() else values[~uncounted]
     libraries = np.nansum(values, axis=0)

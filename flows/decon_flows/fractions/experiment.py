@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 from pandas import DataFrame
 
-from decon_core.arrays import Ints
+from decon_core.arrays import Floats, Ints
 from decon_core.errors import listed
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.measurement.calibration import Calibration, calibrate
 from decon_core.measurement.quality import check_quality
 from decon_core.measurement.replicates import without_outliers
-from decon_core.problem import Problem
+from decon_core.problem import Problem, TypeProfiles
 from decon_flows.fractions.keys import problem_key, reference_key
 from decon_storage.inputs.experiment import ExperimentInputs, read_inputs
 from decon_storage.inputs.options import InputOptions
 from decon_storage.inputs.plans import SortPlan
 
 _OUTLIERS_NAMED = 5
+_NOT_FOUND, _NOTICEABLE = 1e-3, 0.02  # shares of a sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +46,14 @@ class Experiment:
         return check_quality(self.calibrations[condition])
 
 
-def read_experiment(options: InputOptions, tables: Mapping[str, DataFrame] = {}) -> Experiment:
-    """`tables` holds DataFrames in place of paths, under the options' names."""
-    inputs = read_inputs(options, tables)
+def read_experiment(
+    options: InputOptions, tables: Mapping[str, DataFrame] = {}, estimate: bool = False
+) -> Experiment:
+    """`tables` holds DataFrames in place of paths, under the options' names.
+
+    `estimate` leaves the make-up to the reference even if the gates are known.
+    """
+    inputs = read_inputs(options, tables, estimate)
     plan, data, notes = inputs.plan, inputs.data, [*inputs.notes]
     calibrations, keys = {}, {}
     for condition in sorted(set(plan.sheet.condition)):
@@ -69,7 +75,8 @@ def read_experiment(options: InputOptions, tables: Mapping[str, DataFrame] = {})
 
 
 def _is_abundance_known(inputs: ExperimentInputs, options: InputOptions) -> bool:
-    return options.units == "totals" or inputs.cell_weights is not None or inputs.plan.is_timed
+    plan, stated = inputs.plan, inputs.cell_weights is not None
+    return options.units == "totals" or stated or plan.is_estimated or plan.is_timed
 
 
 def _calibrated(inputs: ExperimentInputs, samples: Ints, options: InputOptions) -> Calibration:
@@ -85,26 +92,35 @@ def _calibrated(inputs: ExperimentInputs, samples: Ints, options: InputOptions) 
         anatomy = Anatomy.of([anatomy.cells[cell] for cell in cells], plan.tree)
     if inputs.cell_weights is not None and np.ptp(inputs.cell_weights[cells]) > 0:
         anatomy = replace(anatomy, weights=inputs.cell_weights[cells])
+    reference = inputs.reference
+    reference = reference and replace(reference, type_of_cell=reference.type_of_cell[cells])
+    sorting, values = plan.sorting(samples, cells, weights), data.values.take(samples, axis=1)
+    composition = error = None
+    if plan.is_estimated and reference:
+        from decon_core.measurement.estimated_sorting import estimate  # SciPy is slow to import
+
+        given = values, options.units, inputs.uncounted
+        sorting, composition, error = estimate(sorting, anatomy, reference, *given)
     calibration = calibrate(
-        plan.sorting(samples, cells, weights),
+        sorting,
         anatomy,
         data.rows,
-        data.values.take(samples, axis=1),
+        values,
         options.units,
         None if options.noise == "auto" else float(options.noise),
         None if options.purity_of == "auto" else options.purity_of == "cell",
         inputs.uncounted,
     )
     atlas, filled = plan.atlas(samples), plan.filled(samples)
-    reference = inputs.reference
     problem = replace(
         calibration.problem,
         atlas=atlas.intensity[cells] if atlas else None,
         filled=None if filled is None else filled[cells],
         abundance_known=_is_abundance_known(inputs, options),
-        reference=reference and replace(reference, type_of_cell=reference.type_of_cell[cells]),
+        reference=reference,
+        composition_error=error,
     )
-    return replace(calibration, problem=problem)
+    return replace(calibration, problem=problem, composition=composition)
 
 
 def _design_notes(plan: SortPlan, calibration: Calibration) -> list[str]:
@@ -117,10 +133,25 @@ def _design_notes(plan: SortPlan, calibration: Calibration) -> list[str]:
     if not problem.seen.all():
         unseen = listed(np.array(cells)[~problem.seen])
         notes.append(f"In no fraction, so their expression is unknown (NaN): {unseen}.")
+    if calibration.composition and problem.reference:
+        notes += _composition_notes(calibration.composition.shares, problem.reference)
     if calibration.purity_per_cell:
         notes.append(
             "Purity is taken as each cell's chance to be sorted rightly (--purity-of cell), not "
             "as the share of a sample that is from its gate (--purity-of sample)."
+        )
+    return notes
+
+
+def _composition_notes(shares: Floats, reference: TypeProfiles) -> list[str]:
+    notes = ["Each sample's make-up was estimated from the reference."]
+    placed = np.isin(np.arange(len(reference.types)), reference.type_of_cell)
+    if len(absent := np.array(reference.types)[placed & (shares.max(axis=0) < _NOT_FOUND)]):
+        notes.append(f"Too rare to be found in any sample, and so unmeasured: {listed(absent, 10)}.")
+    if (lost := shares[:, ~placed].sum(axis=1).max()) > _NOTICEABLE:
+        notes.append(
+            f"Types that match no cell make up to {lost:.0%} of a sample, and their RNA is counted "
+            "as other cells'. Place them with --reference-cells, or give --lineage none."
         )
     return notes
 

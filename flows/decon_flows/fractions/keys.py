@@ -36,6 +36,7 @@ def problem_key(inputs: ExperimentInputs, samples: Ints, options: InputOptions) 
         data.values[:, samples],
         fields_of(plan, "sheet", "gates", "membership", "atlases"),
         fields_of(inputs, "plan", "weights", "data", "reference"),
+        reference_key(inputs.reference) if plan.is_estimated and inputs.reference else None,
         options.model_dump(include=_OWN_OPTIONS),
     )
     return digest(VERSION, content_of(parts))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 from pandas import DataFrame
@@ -25,6 +26,7 @@ from decon_storage.inputs.reference_types import (
     types_of_cells,
 )
 from decon_storage.inputs.sources import Source, named_sources
+from decon_storage.inputs.ungated import plan_of_types, ungated_sheet
 from decon_storage.inputs.worm.genes import public_names
 
 
@@ -47,8 +49,13 @@ class ExperimentInputs:
     reference: TypeProfiles | None = None
 
 
-def read_inputs(options: InputOptions, tables: Mapping[str, DataFrame]) -> ExperimentInputs:
-    """`tables` holds DataFrames in place of paths, under the options' names."""
+def read_inputs(
+    options: InputOptions, tables: Mapping[str, DataFrame], estimate: bool = False
+) -> ExperimentInputs:
+    """`tables` holds DataFrames in place of paths, under the options' names.
+
+    `estimate` leaves the make-up to the reference even if the gates are known.
+    """
     if options.units is None:
         raise InputError(
             "Say what the values are with --units: counts, cpm, tpm, or totals for sums over each "
@@ -56,18 +63,20 @@ def read_inputs(options: InputOptions, tables: Mapping[str, DataFrame]) -> Exper
         )
     if strays := tables.keys() - set(PATH_OPTIONS):
         raise InputError(f"{listed(strays)} cannot be a DataFrame. Check the option's name.")
-    referenced = has_reference(options)
     hashes: dict[str, str] = {}
-    source_of = named_sources(options, tables, hashes)
-    plan = read_plan(source_of, options.threshold)
-    table = source_of("cell_weights")
-    cell_weights = plan.stated_weights(table) if table else None
-    weights = plan.weights(cell_weights, relative=options.units != "totals")
-    sources = _data_sources(options, tables, hashes)
-    data, more = read_expression(sources, plan, options, source_of("transcript_genes"))
-    notes = plan.notes + more
-    if options.units == "totals" and not np.isnan(plan.sheet.share).all():
-        notes.append(f"{plan.sheet.source.label}: totals need no share, so it is not used.")
+    source_of, referenced = named_sources(options, tables, hashes), has_reference(options)
+    sources = cache(partial(_data_sources, options, tables, hashes))
+    plan, sheet = (
+        None,
+        ungated_sheet(options, source_of, sources(), estimate) if referenced else None,
+    )
+    if sheet is None:
+        plan = read_plan(source_of, options.threshold)
+        sheet = plan.sheet
+    cells = plan.anatomy.cells if plan else ()
+    data, notes = read_expression(sources(), sheet, cells, options, source_of("transcript_genes"))
+    if options.units == "totals" and not np.isnan(sheet.share).all():
+        notes.append(f"{sheet.source.label}: totals need no share, so it is not used.")
     names = source_of("gene_names")
     gene_names = public_names(data.rows) | symbols_of(data)
     gene_names |= read_gene_names(names, data.rows) if names else {}
@@ -76,11 +85,24 @@ def read_inputs(options: InputOptions, tables: Mapping[str, DataFrame]) -> Exper
     if referenced:
         reference = reference_of(options, source_of, data.rows, gene_names)
         listed_cells = read_cell_types(source_of("reference_cells"), reference)
+        plan = plan or plan_of_types(sheet, reference, listed_cells, source_of)
         type_of_cell = types_of_cells(reference, listed_cells, plan.anatomy.cells, plan.tree)
         notes += reference.notes + placement_notes(reference, type_of_cell)
         profiles = reference.profiles(type_of_cell)
+    assert plan is not None
+    table = source_of("cell_weights")
+    cell_weights = plan.stated_weights(table) if table else None
+    weights = plan.weights(cell_weights, relative=options.units != "totals")
     return ExperimentInputs(
-        plan, weights, data, notes, gene_names, hashes, uncounted, cell_weights, profiles
+        plan,
+        weights,
+        data,
+        plan.notes + notes,
+        gene_names,
+        hashes,
+        uncounted,
+        cell_weights,
+        profiles,
     )
 
 

@@ -1,6 +1,7 @@
 """The measurements of the samples that a design names, gathered from any number of files."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,6 @@ from decon_storage.inputs.genes import date_notes, read_transcript_genes, summed
 from decon_storage.inputs.matrices import Matrix
 from decon_storage.inputs.names import positions, repeated
 from decon_storage.inputs.options import InputOptions
-from decon_storage.inputs.plans import SortPlan
 from decon_storage.inputs.sample_names import is_in_folder, names_within
 from decon_storage.inputs.scales import check_scale
 from decon_storage.inputs.sheets import Sheet
@@ -27,10 +27,13 @@ class MissingSamples(InputError):
 
 
 def read_expression(
-    sources: list[Source], plan: SortPlan, options: InputOptions, transcripts: Source | None
+    sources: list[Source],
+    sheet: Sheet,
+    cells: Sequence[str],
+    options: InputOptions,
+    transcripts: Source | None,
 ) -> tuple[Matrix, list[str]]:
     """Genes × the sheet's samples, and notes. Files that give no sample leave no hash."""
-    sheet = plan.sheet
     notes: list[str] = []
     failures: list[InputError] = []
     found, unused = [], []
@@ -59,7 +62,7 @@ def read_expression(
         elif others:
             notes.append(f"{source.label}: unused, as no sample is called {listed(others)}.")
         del offer, file
-    if not found and unused and (positions(unused, plan.anatomy.cells) >= 0).mean() > 0.5:
+    if not found and unused and (positions(unused, cells) >= 0).mean() > 0.5:
         raise sheet.source.error(TRANSPOSED)
     _check_complete(found, unused, failures, sources, sheet)
     matrix = joined(found, notes)

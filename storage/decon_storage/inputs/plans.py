@@ -33,7 +33,8 @@ class SortPlan:
     """Every sample of every condition. `tree` is the whole lineage, not yet cut down.
 
     `membership` is samples × cells. `atlases` are by condition, and may have no reporters;
-    `atlas_gates` is whether they gave the membership.
+    `atlas_gates` is whether they gave the membership. If it `is_estimated`, from a reference, that
+    has yet to be done.
     """
 
     sheet: Sheet
@@ -43,6 +44,7 @@ class SortPlan:
     membership: Floats
     atlases: dict[str, Atlas]
     atlas_gates: bool
+    is_estimated: bool = False
 
     @property
     def notes(self) -> list[str]:
@@ -110,7 +112,7 @@ class SortPlan:
     def filled(self, samples: Ints) -> Floats | None:
         """For each cell, the share of these samples' reporters in which it was not traced."""
         atlas = self.atlas(samples)
-        if atlas is None or (atlas.is_built_in and not self.atlas_gates):
+        if atlas is None or self.is_estimated or (atlas.is_built_in and not self.atlas_gates):
             return None
         used = {name for sample in samples for name in self.sheet.gates[sample].reporters}
         if not self.atlas_gates:  # the rows of a sort matrix are often named after their gates
@@ -124,7 +126,7 @@ def read_plan(source_of: SourceOf, threshold: float) -> SortPlan:
     if matrix is None and samples is None:
         raise InputError(
             "Say which cells each sample holds: give --samples, a table with the columns sample "
-            "and gate (such as elt-2+, E- or all), or else --sort-matrix."
+            "and gate (such as elt-2+, E- or all), or --sort-matrix, or a single-cell --reference."
         )
     if matrix is None:
         atlas = atlas_for_gates(source_of("atlas"), source_of("lineage"))

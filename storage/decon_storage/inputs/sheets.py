@@ -53,11 +53,18 @@ class Sheet:
         )
 
 
-def read_sheet(source: Source, markers_of: Callable[[str, Source | None], Markers]) -> Sheet:
-    """`markers_of` a condition, and of its own atlas if it has one, are what its gates may name."""
+def read_sheet(
+    source: Source,
+    markers_of: Callable[[str, Source | None], Markers | None],
+    needs_gates: bool = True,
+) -> Sheet:
+    """`markers_of` a condition, and of its own atlas if it has one, are what its gates may name.
+
+    With no markers a gate is any text, and a sample with no gate is a gate of its own.
+    """
     table = read_table(source, _SAMPLE + _GATE)
     limits.SAMPLES.check(len(table), source.label)
-    gate = table.require(*_GATE)
+    gate = table.require(*_GATE) if needs_gates else table.find(*_GATE)
     row_names = not table.header[0] and table.find(*_SAMPLE) is None
     sample = 0 if row_names else table.require(*_SAMPLE)
     if not len(table):
@@ -77,7 +84,7 @@ def read_sheet(source: Source, markers_of: Callable[[str, Source | None], Marker
     batches = [folded(name) for name in table.optional_text("batch")]
     batch = positions(batches, sorted(set(batches) - {""}))
     markers = {name: markers_of(name, own) for name, own in _atlases(table, condition).items()}
-    gates = _gates(table, gate, [markers[name] for name in condition])
+    gates = _gates(table, sample, [markers[name] for name in condition])
     return Sheet(
         source,
         tuple(table.names(sample)),
@@ -113,13 +120,14 @@ def _atlases(table: Table, conditions: list[str]) -> dict[str, Source | None]:
     return atlases
 
 
-def _gates(table: Table, column: int, markers: list[Markers]) -> tuple[Gate, ...]:
+def _gates(table: Table, sample: int, markers: list[Markers | None]) -> tuple[Gate, ...]:
     gates = []
-    for row, text in enumerate(table.text(column)):
+    rows = zip(table.optional_text(*_GATE), table.text(sample), markers, strict=True)
+    for row, (text, name, known) in enumerate(rows):
         try:
-            gates.append(markers[row].gate(text))
+            gates.append(known.gate(text) if known else Gate.of(text or name))
         except InputError as error:
-            raise table.error_at(row, column, str(error)) from None
+            raise table.error_at(row, table.require(*_GATE), str(error)) from None
     return tuple(gates)
 
 

@@ -1,0 +1,87 @@
+"""A sorting whose membership comes from a reference, where nothing else says what was sorted."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from decon_core.arrays import Bools, Floats, Ints
+from decon_core.lineage.anatomy import Anatomy
+from decon_core.measurement.atlas import fill_from_ancestors
+from decon_core.measurement.calibration import scaled
+from decon_core.measurement.composition import Composition, Signatures, estimate_composition
+from decon_core.measurement.sorting import Sorting
+from decon_core.problem import TypeProfiles
+
+_TRACE = 1e-4  # of an even share, for a type that was not found: it may still be there
+
+
+@dataclass(frozen=True, eq=False)
+class GateLevels:
+    """Replicates averaged: genes × gates, the size of one read, and each sample's gate."""
+
+    levels: Floats
+    read_size: Floats
+    gate_of: Ints
+
+    @classmethod
+    def of(
+        cls, values: Floats, read_size: Floats, gate_of: Ints, skip: Bools | None
+    ) -> "GateLevels":
+        """The genes to `skip` are blanked."""
+        members = (gate_of[:, None] == np.arange(gate_of.max() + 1)).astype(float)
+        with np.errstate(invalid="ignore"):
+            levels = np.nan_to_num(values) @ members / (~np.isnan(values) @ members)
+        if skip is not None:
+            levels[skip] = np.nan
+        return cls(levels, read_size @ members / members.sum(axis=0) ** 2, gate_of)
+
+    def composition(self, reference: TypeProfiles) -> Composition:
+        signatures = Signatures.of(reference, self.levels)
+        return estimate_composition(self.levels, self.read_size, signatures)
+
+
+def estimate(
+    sorting: Sorting,
+    anatomy: Anatomy,
+    reference: TypeProfiles,
+    values: Floats,
+    units: str,
+    uncounted: Bools | None,
+) -> tuple[Sorting, Composition, Floats]:
+    """The sorting with its membership estimated, the make-up, and the error of each cell's share.
+
+    Samples with one gate share a make-up. A type's share is divided among its cells by their
+    weights. A cell with no type goes with its nearest ancestor that has one, or else with all
+    cells, and its share is known to its own size.
+    """
+    values, _, read_size = scaled(values, units, uncounted)
+    gate_of, type_of_cell = np.unique(sorting.gates, return_inverse=True)[1], reference.type_of_cell
+    composition = GateLevels.of(values, read_size, gate_of, uncounted).composition(reference)
+    hosts, weights = _hosts(type_of_cell, anatomy), sorting.weights[0]
+    hosted, found = hosts >= 0, composition.shares.any(axis=0)
+    shares = np.where(found, composition.shares, _TRACE / len(found))
+    pool = np.bincount(hosts[hosted], weights[hosted], len(found))[hosts]
+    membership, error = (
+        each[:, hosts] / np.where(hosted, pool, 1) for each in (shares, composition.errors)
+    )
+    membership[:, ~hosted] = np.average(membership[:, hosted], 1, weights[hosted])[:, None]
+    error = np.where(type_of_cell >= 0, error, np.hypot(error * hosted, membership))
+    sizes = np.maximum(membership @ weights, 1e-300)[:, None]
+    if units != "totals":
+        membership = membership / np.maximum(membership.max(axis=1, keepdims=True), 1e-300)
+    else:
+        membership = membership * composition.sizes[:, None]
+        membership /= membership.max()
+    return (
+        replace(sorting, membership=membership[gate_of]),
+        composition,
+        (error * weights / sizes)[gate_of],
+    )
+
+
+def _hosts(type_of_cell: Ints, anatomy: Anatomy) -> Ints:
+    if anatomy.tree is None:
+        return type_of_cell
+    numbers = np.full((len(anatomy.tree), 1), np.nan)
+    numbers[anatomy.node, 0] = np.where(type_of_cell >= 0, type_of_cell + 1, np.nan)
+    return fill_from_ancestors(numbers, anatomy.tree)[anatomy.node, 0].astype(int) - 1
