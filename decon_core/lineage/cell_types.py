@@ -16,6 +16,7 @@ from decon_core.lineage.tree import Tree
 
 _EITHER_DAUGHTER = re.compile(r"(AB|MS|[CDE])([aplrdvx]*x[aplrdvx]*)", re.IGNORECASE)
 _JOINED = re.compile(r"\s*(?:[/|,;.]|[_ ]and[_ ]|_)\s*")  # R writes a slash as a point
+_FEW_FOUNDERS = 0.05  # of their descendants
 # From a terminal cell's name to those of its classes: RMDDL is in RMDD, RMD and RMD_DV.
 _CLASSES = (
     (r"[LRDV]$", ""),
@@ -82,8 +83,8 @@ def _union(parts: list[list[int]]) -> list[int]:
 def name_of_cell(names: Sequence[str], cells: Sequence[str], tree: Tree | None) -> Ints:
     """For each cell, the position of the name that means it, or -1. The narrowest name wins.
 
-    Names of ancestors stand for their whole sublineages if that is evidently meant: where none is
-    another's descendant, and together they found most of the tree, as AB, MS, E and C do.
+    Names of ancestors stand for their whole sublineages if that is evidently meant: where they are
+    a few cells that found most of the tree, as AB, MS, E and C do.
     """
     if tree is None:
         return positions(cells, names)
@@ -106,6 +107,11 @@ def are_worm_names(names: Sequence[str], worm: Tree) -> bool:
 
 
 def _are_founders(named: list[int], tree: Tree) -> bool:
-    nodes = np.unique(named).astype(int)
-    nested = (nodes[1:] < tree.stop[nodes[:-1]]).any()
-    return bool(not nested and 2 * (tree.stop[nodes] - nodes).sum() > len(tree))
+    founded = np.zeros(len(tree), dtype=bool)
+    for node in named:
+        founded[node : tree.stop[node]] = True
+    if tree.is_terminal[named].all() or 2 * founded.sum() <= len(tree):
+        return False
+    nodes = np.unique(named)
+    is_nested = (nodes[1:] < tree.stop[nodes[:-1]]).any()
+    return bool(not is_nested or len(nodes) < _FEW_FOUNDERS * founded.sum())

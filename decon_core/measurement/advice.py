@@ -11,12 +11,22 @@ ADVICE = {
     "sample sheet or sort matrix and run again.",
     "unpredicted": "Check its label, and that the atlas or sort matrix lists the cells that it "
     "really holds. If both are right, keep it.",
+    "reference": "Check its label, and its cells in the atlas or sort matrix. `decon sort-matrix` "
+    "writes what the reference makes of it.",
     "share": "Check the gate and its threshold on the sorter. If the gate is right, put the share "
     "of sorted events in the sample sheet's `share` column.",
 }
 UNRELATED = (
     "Samples that share cells look no more alike than those that do not. Check that each sample "
     "has the right gate, or row of the sort matrix, and that the cells' names are right."
+)
+UNRELATED_REFERENCE = (
+    "The reference does not agree with the data: it explains none of the differences between the "
+    "samples. Check that its gene names are on the right rows, and that it is of the same tissue."
+)
+MISPLACED_TYPES = (
+    "The reference explains the samples, but for most gates with other cells than the stated ones. "
+    "Check the names of its types, --reference-cells, and each sample's gate."
 )
 NOISE_BASIS = {
     "replicates": "measured from the replicates",

@@ -1,7 +1,6 @@
 """From a sorting and its measurements to the problem that every method solves."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,9 +12,6 @@ from decon_core.measurement.shares import Share, ShareEvidence, rna_content, str
 from decon_core.measurement.sorting import Sorting, with_purity
 from decon_core.problem import Design, Problem
 
-if TYPE_CHECKING:  # SciPy is slow to import
-    from decon_core.measurement.composition import Composition
-
 _MOST_GENES = 50_000
 
 
@@ -25,7 +21,7 @@ class Calibration:
 
     `dispersion` is None for exact data. `content` is the factor that the gates' shares put on
     each cell's weight, and `read_size` is one read in the units of the result. `composition` is
-    the gates' make-up, if the sorting was estimated from a reference.
+    the types' shares of each sample, if the sorting was estimated from a reference.
     """
 
     problem: Problem
@@ -36,7 +32,7 @@ class Calibration:
     shares: list[Share]
     content: Floats
     purity_per_cell: bool
-    composition: "Composition | None" = None
+    composition: Floats | None = None
 
 
 def calibrate(

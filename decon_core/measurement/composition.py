@@ -14,7 +14,6 @@ The amounts of all gates are fitted together, by iteratively reweighted least sq
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
 
 from decon_core.arrays import Floats, Ints
 from decon_core.problem import TypeProfiles
@@ -82,7 +81,6 @@ class Composition:
     shares: Floats
     errors: Floats
     sizes: Floats
-    signatures: Signatures
 
 
 def estimate_composition(levels: Floats, read_size: Floats, signatures: Signatures) -> Composition:
@@ -100,7 +98,7 @@ def estimate_composition(levels: Floats, read_size: Floats, signatures: Signatur
     shared = _SHARED_MISFIT * fit.misfit + _SHARED_PLATFORM * fit.platform
     systematic = shared * shares * (shares + 2 * shares.mean()) * (1 - shares) ** 2
     errors = np.sqrt((fit.errors() * content / totals) ** 2 + systematic)
-    return Composition(shares.T, errors.T, totals * fit.scale, signatures)
+    return Composition(shares.T, errors.T, totals * fit.scale)
 
 
 class _Fit:
@@ -155,6 +153,8 @@ class _Fit:
 
     def descend(self) -> None:
         """Least squares with each gene's factor integrated out, which leaves a rank-one term."""
+        from scipy.optimize import Bounds, minimize  # slow to import
+
         profiles = self.profiles.astype(np.float32)
         weights, targets = self.weights, self.targets
         along = weights * self.fitted / np.sqrt(self.factor_precision)

@@ -1,62 +1,62 @@
 """A sorting whose membership comes from a reference, where nothing else says what was sorted."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from decon_core.arrays import Bools, Floats, Ints
+from decon_core.errors import InputError
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.measurement.atlas import fill_from_ancestors
 from decon_core.measurement.calibration import scaled
-from decon_core.measurement.composition import Composition, Signatures, estimate_composition
+from decon_core.measurement.composition import Signatures, estimate_composition
 from decon_core.measurement.sorting import Sorting
 from decon_core.problem import TypeProfiles
 
 _TRACE = 1e-4  # of an even share, for a type that was not found: it may still be there
 
 
-@dataclass(frozen=True, eq=False)
-class GateLevels:
-    """Replicates averaged: genes × gates, the size of one read, and each sample's gate."""
-
-    levels: Floats
-    read_size: Floats
-    gate_of: Ints
-
-    @classmethod
-    def of(
-        cls, values: Floats, read_size: Floats, gate_of: Ints, skip: Bools | None
-    ) -> "GateLevels":
-        """The genes to `skip` are blanked."""
-        members = (gate_of[:, None] == np.arange(gate_of.max() + 1)).astype(float)
-        with np.errstate(invalid="ignore"):
-            levels = np.nan_to_num(values) @ members / (~np.isnan(values) @ members)
-        if skip is not None:
-            levels[skip] = np.nan
-        return cls(levels, read_size @ members / members.sum(axis=0) ** 2, gate_of)
-
-    def composition(self, reference: TypeProfiles) -> Composition:
-        signatures = Signatures.of(reference, self.levels)
-        return estimate_composition(self.levels, self.read_size, signatures)
+def gate_levels(
+    values: Floats, read_size: Floats, gate_of: Ints, skip: Bools | None
+) -> tuple[Floats, Floats]:
+    """Replicates averaged, as genes × gates with those to `skip` blank, and one read in each."""
+    members = (gate_of[:, None] == np.arange(gate_of.max() + 1)).astype(float)
+    with np.errstate(invalid="ignore"):
+        levels = np.nan_to_num(values) @ members / (~np.isnan(values) @ members)
+    if skip is not None:
+        levels[skip] = np.nan
+    return levels, read_size @ members / members.sum(axis=0) ** 2
 
 
-def estimate(
+def estimate_sorting(
     sorting: Sorting,
     anatomy: Anatomy,
     reference: TypeProfiles,
     values: Floats,
     units: str,
     uncounted: Bools | None,
-) -> tuple[Sorting, Composition, Floats]:
-    """The sorting with its membership estimated, the make-up, and the error of each cell's share.
+) -> tuple[Sorting, Floats, Floats]:
+    """The sorting with its membership estimated, samples × types' shares, and the cells' errors.
 
     Samples with one gate share a make-up. A type's share is divided among its cells by their
     weights. A cell with no type goes with its nearest ancestor that has one, or else with all
     cells, and its share is known to its own size.
     """
     values, _, read_size = scaled(values, units, uncounted)
-    gate_of, type_of_cell = np.unique(sorting.gates, return_inverse=True)[1], reference.type_of_cell
-    composition = GateLevels.of(values, read_size, gate_of, uncounted).composition(reference)
+    gates = {gate: at for at, gate in enumerate(dict.fromkeys(sorting.gates))}
+    gate_of, type_of_cell = (
+        np.array([gates[gate] for gate in sorting.gates]),
+        reference.type_of_cell,
+    )
+    levels, read_size = gate_levels(values, read_size, gate_of, uncounted)
+    signatures = Signatures.of(reference, levels)
+    if (usable := np.isfinite(levels[signatures.genes]).sum(axis=0).min()) < len(reference.types):
+        raise InputError(
+            f"The reference has {len(reference.types):,} types, but shares only {usable:,} "
+            "expressed genes with a sample: too few to estimate its make-up. Give more genes, or "
+            "say which cells each sample holds with --sort-matrix."
+        )
+    composition = estimate_composition(levels, read_size, signatures)
     hosts, weights = _hosts(type_of_cell, anatomy), sorting.weights[0]
     hosted, found = hosts >= 0, composition.shares.any(axis=0)
     shares = np.where(found, composition.shares, _TRACE / len(found))
@@ -74,7 +74,7 @@ def estimate(
         membership /= membership.max()
     return (
         replace(sorting, membership=membership[gate_of]),
-        composition,
+        composition.shares[gate_of],
         (error * weights / sizes)[gate_of],
     )
 

@@ -8,7 +8,13 @@ import numpy as np
 
 from decon_core.arrays import Bools, Floats, Ints
 from decon_core.errors import listed
-from decon_core.measurement.advice import ADVICE, NOISE_BASIS, UNRELATED
+from decon_core.measurement.advice import (
+    ADVICE,
+    MISPLACED_TYPES,
+    NOISE_BASIS,
+    UNRELATED,
+    UNRELATED_REFERENCE,
+)
 from decon_core.measurement.agreement import Agreement
 from decon_core.measurement.calibration import Calibration
 from decon_core.measurement.dispersion import USUAL_VARIATION
@@ -19,6 +25,7 @@ from decon_core.measurement.prediction import (
     predict,
     sample_covariance,
 )
+from decon_core.measurement.reference_check import ReferenceCheck
 from decon_core.measurement.shares import strongest
 from decon_core.measurement.sorting import Sorting, with_purity
 from decon_core.problem import Noise
@@ -28,6 +35,7 @@ _ENOUGH_GENES = 20
 _SHALLOW = 1 / 30  # of the median library
 _MOST_FAULTS = 10
 _SMALL_GATE = 0.05  # of all cells
+_OPPOSITE = -0.45  # a correlation
 _SHARE_GAP = np.log(10)  # in log odds; more than cells differ in their RNA
 
 
@@ -37,7 +45,9 @@ def check_quality(calibration: Calibration) -> dict[str, Any]:
     check.libraries()
     if len(check.values) >= _ENOUGH_GENES:
         check.replicates()
-        check.predictions()
+        check.reference()
+        if calibration.composition is None:  # an estimated design fits the samples by construction
+            check.predictions()
     check.shares()
     dispersion = calibration.dispersion
     noise = vars(dispersion) if dispersion else {"variation": 0.0, "basis": "exact"}
@@ -61,7 +71,7 @@ class _Check:
         self.values = problem.totals[strongest(level, _MOST_GENES)] * per_cell
         noise = problem.design.noise or Noise.independent(USUAL_VARIATION / 10, count)
         self.noise = replace(noise, read_size=calibration.read_size)
-        self.agreement, self.predicted = np.full((2, count), np.nan)
+        self.agreement, self.predicted, self.by_reference = np.full((3, count), np.nan)
         self.flags, self.advice = [""] * count, [""] * count
         self.warnings: list[str] = []
 
@@ -104,6 +114,24 @@ class _Check:
             if not found.is_certain:
                 finding += " With only two replicates, the fault may lie in either."
             self.flag(np.array([found.sample]), flag, finding)
+
+    def reference(self) -> None:
+        if (check := ReferenceCheck.of(self.calibration)) is None:
+            return
+        gate_of, agreement = self.sorting.replicate, check.agreement()
+        self.by_reference = agreement[gate_of]
+        if check.explains_nothing:
+            self.warnings.append(UNRELATED_REFERENCE)
+        elif (gates := check.disagreeing()) is None:
+            self.warnings.append(MISPLACED_TYPES)
+        else:
+            for gate in gates:
+                finding = (
+                    "By the reference, it does not hold the cells that its gate says (correlation "
+                    f"{agreement[gate]:.2f}), and is richer in {listed(check.unexpected(gate))}."
+                )
+                flag = "swapped" if agreement[gate] < _OPPOSITE else "reference"
+                self.flag(np.flatnonzero(gate_of == gate), flag, finding)
 
     @cached_property
     def _family(self) -> Ints:
@@ -229,6 +257,7 @@ class _Check:
         for other, values in (
             ("its closest replicate", self.agreement),
             ("what the other gates predict", self.predicted),
+            ("what the reference predicts", self.by_reference),
         ):
             if np.isfinite(values).any():
                 parts.append(
@@ -250,6 +279,10 @@ class _Check:
                 "replicate_agreement": self.agreement,
                 "predicted": self.predicted,
             }
+        if calibration.problem.reference:
+            numbers["reference_agreement"] = self.by_reference
+        if calibration.composition is not None:  # nothing tells how large a gate is
+            numbers["share"] = numbers["share_by_cells"] = np.full(len(self.flags), np.nan)
         return [
             {
                 "sample": name,

@@ -11,7 +11,9 @@ from decon_core.arrays import Floats, Ints
 from decon_core.errors import listed
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.measurement.calibration import Calibration, calibrate
+from decon_core.measurement.estimated_sorting import estimate_sorting
 from decon_core.measurement.quality import check_quality
+from decon_core.measurement.reference_check import refuse_unrelated
 from decon_core.measurement.replicates import without_outliers
 from decon_core.problem import Problem, TypeProfiles
 from decon_flows.fractions.keys import problem_key, reference_key
@@ -97,10 +99,8 @@ def _calibrated(inputs: ExperimentInputs, samples: Ints, options: InputOptions) 
     sorting, values = plan.sorting(samples, cells, weights), data.values.take(samples, axis=1)
     composition = error = None
     if plan.is_estimated and reference:
-        from decon_core.measurement.estimated_sorting import estimate  # SciPy is slow to import
-
         given = values, options.units, inputs.uncounted
-        sorting, composition, error = estimate(sorting, anatomy, reference, *given)
+        sorting, composition, error = estimate_sorting(sorting, anatomy, reference, *given)
     calibration = calibrate(
         sorting,
         anatomy,
@@ -120,7 +120,10 @@ def _calibrated(inputs: ExperimentInputs, samples: Ints, options: InputOptions) 
         reference=reference,
         composition_error=error,
     )
-    return replace(calibration, problem=problem, composition=composition)
+    calibration = replace(calibration, problem=problem, composition=composition)
+    if plan.is_estimated:
+        refuse_unrelated(calibration)
+    return calibration
 
 
 def _design_notes(plan: SortPlan, calibration: Calibration) -> list[str]:
@@ -133,8 +136,8 @@ def _design_notes(plan: SortPlan, calibration: Calibration) -> list[str]:
     if not problem.seen.all():
         unseen = listed(np.array(cells)[~problem.seen])
         notes.append(f"In no fraction, so their expression is unknown (NaN): {unseen}.")
-    if calibration.composition and problem.reference:
-        notes += _composition_notes(calibration.composition.shares, problem.reference)
+    if calibration.composition is not None and problem.reference:
+        notes += _composition_notes(calibration.composition, problem.reference)
     if calibration.purity_per_cell:
         notes.append(
             "Purity is taken as each cell's chance to be sorted rightly (--purity-of cell), not "
@@ -147,7 +150,9 @@ def _composition_notes(shares: Floats, reference: TypeProfiles) -> list[str]:
     notes = ["Each sample's make-up was estimated from the reference."]
     placed = np.isin(np.arange(len(reference.types)), reference.type_of_cell)
     if len(absent := np.array(reference.types)[placed & (shares.max(axis=0) < _NOT_FOUND)]):
-        notes.append(f"Too rare to be found in any sample, and so unmeasured: {listed(absent, 10)}.")
+        notes.append(
+            f"Too rare to be found in any sample, and so unmeasured: {listed(absent, 10)}."
+        )
     if (lost := shares[:, ~placed].sum(axis=1).max()) > _NOTICEABLE:
         notes.append(
             f"Types that match no cell make up to {lost:.0%} of a sample, and their RNA is counted "
