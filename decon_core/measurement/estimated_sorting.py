@@ -57,10 +57,10 @@ def estimate_sorting(
             "say which cells each sample holds with --sort-matrix."
         )
     composition = estimate_composition(levels, read_size, signatures)
-    hosts, weights = _hosts(type_of_cell, anatomy), sorting.weights[0]
+    hosts, weights = host_types(type_of_cell, anatomy), sorting.weights[0]
     hosted, found = hosts >= 0, composition.shares.any(axis=0)
-    shares = np.where(found, composition.shares, _TRACE / len(found))
-    pool = np.bincount(hosts[hosted], weights[hosted], len(found))[hosts]
+    shares = np.where(found, composition.shares, _TRACE / len(reference.types))
+    pool = np.bincount(hosts[hosted], weights[hosted], len(reference.types))[hosts]
     membership, error = (
         each[:, hosts] / np.where(hosted, pool, 1) for each in (shares, composition.errors)
     )
@@ -79,7 +79,8 @@ def estimate_sorting(
     )
 
 
-def _hosts(type_of_cell: Ints, anatomy: Anatomy) -> Ints:
+def host_types(type_of_cell: Ints, anatomy: Anatomy) -> Ints:
+    """Each cell's type, or else its nearest ancestor's, or -1."""
     if anatomy.tree is None:
         return type_of_cell
     numbers = np.full((len(anatomy.tree), 1), np.nan)

@@ -72,7 +72,7 @@ def read_experiment(
             "Every cell is taken to give the same amount of RNA to the samples that hold it. If "
             "some are commoner or larger, give their amounts with --cell-weights."
         )
-    reference = inputs.reference and reference_key(inputs.reference)
+    reference = reference_key(inputs.reference) if inputs.reference else None
     return Experiment(calibrations, notes, inputs.gene_names, inputs.hashes, keys, reference)
 
 
