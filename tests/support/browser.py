@@ -78,9 +78,7 @@ class Reader:
         return self.settle()
 
     def back(self):
-        before = self.page.evaluate("location.href")
-        self.page.evaluate("history.back()")
-        self.page.wait_for_function("(before) => location.href !== before", arg=before)
+        self.page.go_back()
         return self.settle()
 
     def type(self, selector, words):

@@ -19,14 +19,8 @@ from decon_storage.results.published import Result
 from decon_storage.store.runs import Run
 
 _SCRIPTS = (
-    "anatomy",
-    "tree",
-    "tree_controls",
-    "gene",
-    "rankings",
-    "similar",
-    "checks",
-    "fractions",
+    *("anatomy", "tree_geometry", "tree", "tree_controls", "gene_charts", "gene"),
+    *("rankings", "similar", "clusters", "checks", "fractions"),
 )
 _DIAGNOSTICS = {
     "ess": "Effective sample size in a gene's worst cell (higher is better)",

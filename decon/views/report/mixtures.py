@@ -45,7 +45,7 @@ def mixtures_content(run: Run, fdr: float) -> Content:
         "attributes": result.estimate.attributes,
     }
     views = [] if levels is None else [_view(result, levels)]
-    return Content("mixtures.html", ("mixtures",), text, data, {"views": views})
+    return Content("mixtures.html", ("proportions", "mixtures"), text, data, {"views": views})
 
 
 def _view(result: MixtureRun, levels: Level) -> View:

@@ -88,7 +88,10 @@ function startPages(pages, firstPage) {
       if (error === OVERTAKEN) return;
       answer.hidden = true;
       title = "Not found";
-      say(problem, error.content ?? "This view cannot be shown. The file may be damaged or cut short.");
+      say(
+        problem,
+        error.content ?? "This view cannot be shown. The file may be damaged or cut short.",
+      );
       if (!(error instanceof Missing)) reportError(error);
     }
     document.title = `${title} · ${data.title}`;
@@ -103,7 +106,9 @@ function startPages(pages, firstPage) {
   });
   addEventListener("change", ({ target }) => {
     if (!target.dataset.key || target.role === "combobox") return;
-    go({ [target.dataset.key]: target.type === "checkbox" ? target.checked && "yes" : target.value });
+    go({
+      [target.dataset.key]: target.type === "checkbox" ? target.checked && "yes" : target.value,
+    });
   });
   let width = innerWidth; // a phone's toolbar changes the height as the page scrolls
   addEventListener("resize", () => width !== (width = innerWidth) && follow(false));

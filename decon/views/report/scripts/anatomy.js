@@ -10,8 +10,12 @@ class Anatomy {
     this.places = design.places.map(([kind, name, nodes, set]) => ({ kind, name, nodes, set }));
     this.placeIndex = new Names(this.places.map(({ name }) => name));
     const sizes = this.groups.map(({ size }) => size);
-    const shared = new Set(this.terminals.map((node) => this.groupOf(node)).filter((group) => sizes[group] > 1));
-    this.keyedGroups = [...shared].sort((one, other) => sizes[other] - sizes[one]).slice(0, MOST_KEYED_GROUPS);
+    const shared = new Set(
+      this.terminals.map((node) => this.groupOf(node)).filter((group) => sizes[group] > 1),
+    );
+    this.keyedGroups = [...shared]
+      .sort((one, other) => sizes[other] - sizes[one])
+      .slice(0, MOST_KEYED_GROUPS);
   }
 
   isTerminal(node) {
@@ -30,11 +34,16 @@ class Anatomy {
   // The first and last of the terminal cells below these nodes.
   span(...nodes) {
     const lasts = nodes.map((node) => this.x[this.stop[node] - 1]);
-    return [Math.min(...nodes.map((node, at) => lasts[at] - this.leaves[node] + 1)), Math.max(...lasts)];
+    return [
+      Math.min(...nodes.map((node, at) => lasts[at] - this.leaves[node] + 1)),
+      Math.max(...lasts),
+    ];
   }
 
   fullName(node) {
-    return this.terminalNames[node] ? `${this.names[node]} (${this.terminalNames[node]})` : this.names[node];
+    return this.terminalNames[node]
+      ? `${this.names[node]} (${this.terminalNames[node]})`
+      : this.names[node];
   }
 
   fate(node) {
@@ -56,13 +65,18 @@ class Anatomy {
     const found = this.placeIndex.exact(typed).map((at) => this.places[at]);
     const place = found.find((each) => each.kind === kind) ?? found[0];
     if (place) return place;
-    const links = this.suggestions(typed, changesFor).map(({ label, changes }) => link(changes, label));
+    const links = this.suggestions(typed, changesFor).map(({ label, changes }) =>
+      link(changes, label),
+    );
     throw notInRun(`The ${this.isTree ? "lineage, tissue or cell" : "cell"} “${typed}”`, links);
   }
 
   suggestions(typed, changesFor) {
     const places = this.placeIndex.suggested(typed).map((at) => this.places[at]);
-    const options = places.map((place) => ({ label: placeLabel(place), changes: changesFor(place) }));
+    const options = places.map((place) => ({
+      label: placeLabel(place),
+      changes: changesFor(place),
+    }));
     const keys = options.map(({ changes }) => addressWith(changes));
     return options.filter((_, at) => keys.indexOf(keys[at]) === at);
   }
@@ -74,7 +88,8 @@ function placeLabel({ kind, name, nodes }) {
 
 const anatomies = new Map();
 function anatomyOf({ condition }) {
-  if (!anatomies.has(condition)) anatomies.set(condition, new Anatomy(data.designs[data.conditions.indexOf(condition)]));
+  if (!anatomies.has(condition))
+    anatomies.set(condition, new Anatomy(data.designs[data.conditions.indexOf(condition)]));
   return anatomies.get(condition);
 }
 
@@ -83,10 +98,17 @@ function viewAt(suffix = "") {
   const chosen = (key, known) => {
     const name = state[key + suffix] ?? state[key] ?? known[0];
     if (known.includes(name)) return name;
-    const links = known.map((each) => link({ [key]: each, [`${key}2`]: "" }, each || "the only one"));
-    const reason = Object.hasOwn(data.leftOut, name) ? data.leftOut[name] : `This report has no ${key} “${name}”.`;
+    const links = known.map((each) =>
+      link({ [key]: each, [`${key}2`]: "" }, each || "the only one"),
+    );
+    const reason = Object.hasOwn(data.leftOut, name)
+      ? data.leftOut[name]
+      : `This report has no ${key} “${name}”.`;
     throw new Missing(reason, " Choose ", joined(links, " or "), ".");
   };
-  const [condition, method] = [chosen("condition", data.conditions), chosen("method", data.methods)];
+  const [condition, method] = [
+    chosen("condition", data.conditions),
+    chosen("method", data.methods),
+  ];
   return data.views.find((view) => view.condition === condition && view.method === method);
 }

@@ -68,17 +68,24 @@ function listed(names, most = 8) {
 
 // A mean with its 95% interval, whose ends are NaN for a method that has none.
 const withInterval = (mean, sd) => ({
-  mean, low: Math.max(mean - data.z * sd, 0), high: mean + data.z * sd,
+  mean,
+  low: Math.max(mean - data.z * sd, 0),
+  high: mean + data.z * sd,
 });
 
 function described({ mean, low, high }) {
   if (Number.isNaN(mean)) return "no estimate";
-  const interval = Number.isNaN(high) ? "no interval" : `95% interval ${shown(low)} to ${shown(high)}`;
+  const interval = Number.isNaN(high)
+    ? "no interval"
+    : `95% interval ${shown(low)} to ${shown(high)}`;
   return `mean ${[shown(mean), data.units].join(" ").trim()}, ${interval}`;
 }
 
 function download(blob, name) {
   const href = URL.createObjectURL(blob);
-  html("a", { href, download: name.replace(/[^\p{L}\p{N}.+-]+/gu, "_").replace(/^[._]+/, "") }).click();
+  html("a", {
+    href,
+    download: name.replace(/[^\p{L}\p{N}.+-]+/gu, "_").replace(/^[._]+/, ""),
+  }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -27,7 +27,9 @@ function foldInterval({ mean, sd, other, otherSd, correlation }) {
 function addQValues(rows) {
   const tested = rows.filter(({ p }) => !Number.isNaN(p)).sort((one, other) => other.p - one.p);
   let least = 1;
-  tested.forEach((row, at) => (row.q = least = Math.min(least, (row.p * tested.length) / (tested.length - at))));
+  tested.forEach(
+    (row, at) => (row.q = least = Math.min(least, (row.p * tested.length) / (tested.length - at))),
+  );
 }
 
 // `sides(gene)` gives the two means, their standard deviations and the correlation of their errors.
@@ -47,12 +49,19 @@ function ranked(view, sides, isAsked, isLower) {
 
 // The discoveries first, then by the least fold that the data allow.
 function inOrder(rows, isLower = false) {
-  const rising = (one, other) => Number.isNaN(one) - Number.isNaN(other) || (one > other) - (one < other);
+  const rising = (one, other) =>
+    Number.isNaN(one) - Number.isNaN(other) || (one > other) - (one < other);
   const [least, fold] = isLower
     ? [(row) => -1 / row.foldHigh, (row) => -1 / row.fold]
     : [(row) => -row.foldLow, (row) => -row.fold];
-  return rows.sort((a, b) => isDiscovery(b) - isDiscovery(a) || Number.isNaN(a.q) - Number.isNaN(b.q) ||
-    rising(least(a), least(b)) || rising(a.q, b.q) || rising(fold(a), fold(b)));
+  return rows.sort(
+    (a, b) =>
+      isDiscovery(b) - isDiscovery(a) ||
+      Number.isNaN(a.q) - Number.isNaN(b.q) ||
+      rising(least(a), least(b)) ||
+      rising(a.q, b.q) ||
+      rising(fold(a), fold(b)),
+  );
 }
 
 const isDiscovery = ({ q }) => q <= data.fdr;
@@ -61,41 +70,76 @@ const wasTested = (rows) => rows.some(({ q }) => !Number.isNaN(q));
 function rankingTable(id, file, rows, otherLabel) {
   const order = new Map(rows.map((row, at) => [row, at + 1]));
   const tests = [
-    ...intervalColumns("Fold's 95% interval", ["fold_low", "fold_high"], (row) => row.foldLow, (row) => row.foldHigh),
+    ...intervalColumns(
+      "Fold's 95% interval",
+      ["fold_low", "fold_high"],
+      (row) => row.foldLow,
+      (row) => row.foldHigh,
+    ),
     numberColumn("q-value", "q_value", (row) => row.q),
-    textColumn("Discovery", "enriched", (row) => String(isDiscovery(row)), { show: (row) => (isDiscovery(row) ? "yes" : "no") }),
+    textColumn("Discovery", "enriched", (row) => String(isDiscovery(row)), {
+      show: (row) => (isDiscovery(row) ? "yes" : "no"),
+    }),
   ];
   const columns = [
     numberColumn("Rank", "rank", (row) => order.get(row), { show: (row) => whole(order.get(row)) }),
-    ...geneColumns(id, (row) => row.gene), numberColumn("Fold", "fold", (row) => row.fold),
-    ...levelColumns(), numberColumn(otherLabel, "other_mean", (row) => row.other),
+    ...geneColumns(id, (row) => row.gene),
+    numberColumn("Fold", "fold", (row) => row.fold),
+    ...levelColumns(),
+    numberColumn(otherLabel, "other_mean", (row) => row.other),
     ...(wasTested(rows) ? tests : []),
   ];
   return [
     table({ id, file, rows, columns, noun: "gene" }),
-    wasTested(rows) && html("p", { class: "muted" }, "Fold is the ratio of the two means. Discoveries come first, in order of the least " +
-      `fold that the data allow. They have a q-value of at most ${data.fdr}, so that about ${shown(100 * data.fdr)}% of them or ` +
-      "fewer should be false. Genes that were not detected, or whose calculation did not settle, are not tested."),
+    wasTested(rows) &&
+      html(
+        "p",
+        { class: "muted" },
+        "Fold is the ratio of the two means. Discoveries come first, in order of the least " +
+          `fold that the data allow. They have a q-value of at most ${data.fdr}, so that about ${shown(100 * data.fdr)}% of them or ` +
+          "fewer should be false. Genes that were not detected, or whose calculation did not settle, are not tested.",
+      ),
   ];
 }
 
 function summaryOf(rows) {
   const found = rows.filter(isDiscovery);
-  return { found: wasTested(rows) ? found.length : NaN, leaders: found.slice(0, 8).map(({ gene }) => gene) };
+  return {
+    found: wasTested(rows) ? found.length : NaN,
+    leaders: found.slice(0, 8).map(({ gene }) => gene),
+  };
 }
 
 // A row for each of some rankings: its summary or else a `note`, and a `link` to the whole list.
 function leadersTable(id, heading, summaries) {
   const [leaders, found] = [(row) => row.leaders ?? [], (row) => row.found ?? NaN];
   return table({
-    id, file: "leading-genes", noun: "row", rows: summaries,
+    id,
+    file: "leading-genes",
+    noun: "row",
+    rows: summaries,
     columns: [
-      textColumn(heading, "name", (row) => row.name, { show: (row) => (row.link ? link(row.link, row.name, `${id}-${row.name}`) : row.name) }),
-      numberColumn("Cells", "cells", (row) => row.cells, { show: (row) => whole(row.cells) }),
-      numberColumn("Discoveries", "enriched", found, { show: (row) => (Number.isNaN(found(row)) ? "–" : whole(found(row))) }),
-      textColumn("Leading genes", "leading_genes", (row) => row.note || leaders(row).map((gene) => geneNames[gene]).join(" "), {
-        wraps: true, show: (row) => row.note || joined(leaders(row).map((gene) => geneLink(gene, `${id}-${row.name}`))),
+      textColumn(heading, "name", (row) => row.name, {
+        show: (row) => (row.link ? link(row.link, row.name, `${id}-${row.name}`) : row.name),
       }),
+      numberColumn("Cells", "cells", (row) => row.cells, { show: (row) => whole(row.cells) }),
+      numberColumn("Discoveries", "enriched", found, {
+        show: (row) => (Number.isNaN(found(row)) ? "–" : whole(found(row))),
+      }),
+      textColumn(
+        "Leading genes",
+        "leading_genes",
+        (row) =>
+          row.note ||
+          leaders(row)
+            .map((gene) => geneNames[gene])
+            .join(" "),
+        {
+          wraps: true,
+          show: (row) =>
+            row.note || joined(leaders(row).map((gene) => geneLink(gene, `${id}-${row.name}`))),
+        },
+      ),
     ],
   });
 }

@@ -4,7 +4,8 @@ const isComparing = () => Boolean(state.gene2 || state.condition2 || state.metho
 function nodeLevels(view, values, byLineage) {
   const anatomy = anatomyOf(view);
   return anatomy.nodes.map((node) => {
-    const [level, at] = byLineage && !anatomy.isTerminal(node) ? ["lineage", node] : ["cell", anatomy.cell[node]];
+    const [level, at] =
+      byLineage && !anatomy.isTerminal(node) ? ["lineage", node] : ["cell", anatomy.cell[node]];
     return withInterval(values(`${level}_mean`, at), values(`${level}_sd`, at));
   });
 }
@@ -12,9 +13,13 @@ function nodeLevels(view, values, byLineage) {
 // A gene in one estimate.
 async function estimateOf(view, gene) {
   const [anatomy, values] = [anatomyOf(view), await valuesOfGene(view, gene)];
-  const each = (names, mean, sd) => names.map((_, at) => withInterval(values(mean, at), values(sd, at)));
+  const each = (names, mean, sd) =>
+    names.map((_, at) => withInterval(values(mean, at), values(sd, at)));
   return {
-    view, gene, anatomy, values,
+    view,
+    gene,
+    anatomy,
+    values,
     title: `${geneNames[gene]}: ${view.label}`,
     cells: nodeLevels(view, values, false),
     lineages: nodeLevels(view, values, true),
@@ -39,7 +44,9 @@ function scaleOver(estimates, methods) {
     colour: largest(estimates.flatMap(({ cells }) => cells.map(({ mean }) => mean))) || 1,
     band: top(onShow.flatMap(inView)),
     tissues: top(onShow.flatMap(({ tissues }) => tissues)),
-    samples: top(onShow.flatMap(({ measured, fitted, predicted }) => [...measured, ...fitted, ...predicted])),
+    samples: top(
+      onShow.flatMap(({ measured, fitted, predicted }) => [...measured, ...fitted, ...predicted]),
+    ),
   };
 }
 
@@ -48,11 +55,16 @@ async function panelsInAddress() {
   const wanted = [[first, viewAt()]];
   if (isComparing()) wanted.push([state.gene2 ? geneAt("gene2") : first, viewAt("2")]);
   const genes = [...new Set(wanted.map(([gene]) => gene))];
-  const all = await stillWanted(Promise.all(genes.flatMap((gene) => data.views.map((view) => estimateOf(view, gene)))));
+  const all = await stillWanted(
+    Promise.all(genes.flatMap((gene) => data.views.map((view) => estimateOf(view, gene)))),
+  );
   const methods = wanted.map(([, view]) => view.method);
   return wanted.map(([gene, view]) => ({
     ...all.find((each) => each.gene === gene && each.view === view),
-    scale: scaleOver(all.filter((each) => state.together || each.gene === gene), methods),
+    scale: scaleOver(
+      all.filter((each) => state.together || each.gene === gene),
+      methods,
+    ),
   }));
 }
 
@@ -80,11 +92,20 @@ function markedPlace(anatomy) {
 
 function markedWords(panel, place) {
   if (!place) return [];
-  const ranking = link({ page: "rankings", in: place.name, as: place.kind }, `Rank the genes of ${place.name}`);
+  const ranking = link(
+    { page: "rankings", in: place.name, as: place.kind },
+    `Rank the genes of ${place.name}`,
+  );
   if (place.nodes.length === 1) return [...nodeWords(panel, place.nodes[0]), ranking];
-  const cells = place.nodes.map((node) => link({ cell: panel.anatomy.names[node] }, panel.anatomy.names[node]));
+  const cells = place.nodes.map((node) =>
+    link({ cell: panel.anatomy.names[node] }, panel.anatomy.names[node]),
+  );
   const count = `${place.name} is ${plural(cells.length, "cell")}, all outlined.`;
-  return [html("b", {}, count), ranking, html("details", {}, html("summary", {}, "Which cells"), joined(cells))];
+  return [
+    html("b", {}, count),
+    ranking,
+    html("details", {}, html("summary", {}, "Which cells"), joined(cells)),
+  ];
 }
 
 const noIntervals = ({ method, columns }) =>
@@ -93,96 +114,36 @@ const noIntervals = ({ method, columns }) =>
 function showTree(panel, frame, place, suffix) {
   const { anatomy, view, scale } = panel;
   const byLineage = state.colour === "lineage";
-  const drawing = (width) => new TreeDrawing({
-    anatomy, scale, levels: byLineage ? panel.lineages : panel.cells, range: rangeInView(anatomy),
-    marked: place?.nodes ?? [], label: `${panel.title}, in every cell`,
-  }, width);
+  const drawing = (width) =>
+    new TreeDrawing(
+      {
+        anatomy,
+        scale,
+        levels: byLineage ? panel.lineages : panel.cells,
+        range: rangeInView(anatomy),
+        marked: place?.nodes ?? [],
+        label: `${panel.title}, in every cell`,
+      },
+      width,
+    );
   const current = place?.nodes.length === 1 ? place.nodes[0] : undefined;
   connectTree(frame, drawing(frame.clientWidth), current, (node) => nodeWords(panel, node));
   const caption = [
-    anatomy.isTree && `Colour is the mean ${byLineage ? "over each cell and its descendants" : "in each cell"}.`,
+    anatomy.isTree &&
+      `Colour is the mean ${byLineage ? "over each cell and its descendants" : "in each cell"}.`,
     "The gates cannot tell the cells of one group apart: differences within it come from the method, not the data.",
-    place && `Outlined: ${place.name}.`, noIntervals(view), data.statusNotes[view.status[panel.gene]], `${data.title}.`,
+    place && `Outlined: ${place.name}.`,
+    noIntervals(view),
+    data.statusNotes[view.status[panel.gene]],
+    `${data.title}.`,
   ];
-  const name = [geneNames[panel.gene], data.views.length > 1 && view.label, state.zoom].filter(Boolean).join("-");
-  fill(byId(`save${suffix}`), saveButtons(name, () => framed(drawing(1200).picture, panel.title, present(caption).join(" "))));
-}
-
-function figure(heading, panel, draw, width, caption) {
-  const save = saveButtons(`${panel.title}-${heading}`, () => framed(draw(600), `${panel.title}. ${heading}`, caption));
-  return [html("h4", {}, heading), draw(width), html("p", { class: "muted" }, caption), save];
-}
-
-function tissuesPart(panel, width, suffix) {
-  const { anatomy, tissues, scale } = panel;
-  const isResolved = (at) => anatomy.tissues[at].resolved;
-  const only = (wanted) => tissues.map((level, at) => (isResolved(at) === wanted ? level : null));
-  const series = [
-    { label: "resolved by the gates", look: SOLID, levels: only(true) },
-    { label: "not told apart from other cells", look: HOLLOW, levels: only(false) },
-  ];
-  const names = anatomy.tissues.map(({ name }) => name);
-  const draw = (wide) => rowsChart({ width: wide, label: "Tissue averages", names, series, top: scale.tissues });
-  const caption = "The average over each tissue's cells, with its 95% interval if the method gives one. " +
-    "Differences between hollow points are not findings.";
-  return html("div", { id: `tissues${suffix}` }, figure("Tissues", panel, draw, width, caption),
-    folded(`tissue-table${suffix}`, "As a table", () => table({
-      id: `tissue-table${suffix}`, file: `${panel.title}-tissues`, noun: "tissue",
-      rows: tissues.map((level, at) => ({ ...level, ...anatomy.tissues[at] })),
-      columns: [
-        textColumn("Tissue", "tissue", (row) => row.name), ...levelColumns(),
-        textColumn("Resolved by the gates", "resolved", (row) => (row.resolved ? "yes" : "no")),
-      ],
-    })));
-}
-
-function samplesPart(panel, width, suffix) {
-  const { anatomy: { samples }, measured, fitted, predicted, scale } = panel;
-  const plainly = (levels) => levels.map((level) => ({ ...level, words: shown(level.mean) }));
-  const series = [
-    { label: "predicted from the other gates", look: { fill: "#aab1b9" }, levels: predicted },
-    { label: "fitted", look: { ...HOLLOW, fill: "none", stroke: BLUE, r: 5 }, levels: plainly(fitted) },
-    { label: "measured", look: { fill: INK, r: 3 }, levels: plainly(measured) },
-  ];
-  const draw = (wide) => rowsChart({ width: wide, label: "Samples", names: samples, series, top: scale.samples });
-  const caption = "What each sample measured, and what the estimate implies for it.";
-  const prediction = panel.view.columns.held_out_mean ? [
-    numberColumn("Predicted", "predicted", (at) => predicted[at].mean),
-    ...intervalColumns("95% interval", ["low", "high"], (at) => predicted[at].low, (at) => predicted[at].high),
-  ] : [];
-  return html("div", { id: `samples${suffix}` }, figure("Samples", panel, draw, width, caption),
-    folded(`sample-table${suffix}`, "As a table", () => table({
-      id: `sample-table${suffix}`, file: `${panel.title}-samples`, noun: "sample", rows: indices(samples.length),
-      columns: [
-        textColumn("Sample", "sample", (at) => samples[at]), numberColumn("Measured", "measured", (at) => measured[at].mean),
-        numberColumn("Fitted", "fitted", (at) => fitted[at].mean), ...prediction,
-      ],
-    })));
-}
-
-function cellTable(panel, id) {
-  const { anatomy } = panel;
-  const byLineage = state.colour === "lineage";
-  const kind = byLineage ? "lineage" : "cell";
-  const nodes = anatomy.nodes.filter((node) => byLineage || anatomy.cell[node] >= 0);
-  const name = ({ node }) => anatomy.names[node];
-  const show = (row) => link(showing(anatomy, { name: name(row), nodes: [row.node] }), name(row), `${id}-${row.node}`);
-  return table({
-    id, file: `${panel.title}-${kind}s`, noun: kind,
-    rows: nodes.map((node) => ({ node, ...(byLineage ? panel.lineages : panel.cells)[node] })),
-    columns: present([
-      textColumn(byLineage ? "Lineage" : "Cell", kind, name, { show }),
-      anatomy.isTree && [
-        textColumn("Name", "terminal_name", ({ node }) => anatomy.terminalNames[node]),
-        textColumn("Tissue", "tissue", ({ node }) => anatomy.fates[node]),
-      ],
-      levelColumns(),
-      !byLineage && [
-        numberColumn("Group", "group", ({ node }) => (anatomy.groupOf(node) < 0 ? NaN : anatomy.groupOf(node))),
-        numberColumn("Cells in the group", "group_size", ({ node }) => anatomy.groups[anatomy.groupOf(node)]?.size ?? NaN),
-      ],
-    ]),
-  });
+  const name = [geneNames[panel.gene], data.views.length > 1 && view.label, state.zoom]
+    .filter(Boolean)
+    .join("-");
+  fill(
+    byId(`save${suffix}`),
+    saveButtons(name, () => framed(drawing(1200).picture, panel.title, present(caption).join(" "))),
+  );
 }
 
 function showPanel(panel, suffix, scaleNote) {
@@ -194,25 +155,43 @@ function showPanel(panel, suffix, scaleNote) {
   say(part("no-intervals"), noIntervals(view));
   say(part("scale-note"), panel.anatomy.isTree && scaleNote);
   showTree(panel, part("tree"), place, suffix);
-  say(part("readout"), markedWords(panel, place).map((words) => html("div", {}, words)));
+  say(
+    part("readout"),
+    markedWords(panel, place).map((words) => html("div", {}, words)),
+  );
   const charts = part("charts");
-  const width = Math.floor(charts.clientWidth > 900 ? (charts.clientWidth - 32) / 2 : charts.clientWidth);
-  fill(charts, panel.tissues.length > 0 && tissuesPart(panel, width, suffix), samplesPart(panel, width, suffix));
+  const width = Math.floor(
+    charts.clientWidth > 900 ? (charts.clientWidth - 32) / 2 : charts.clientWidth,
+  );
+  fill(
+    charts,
+    panel.tissues.length > 0 && tissuesPart(panel, width, suffix),
+    samplesPart(panel, width, suffix),
+  );
   const id = `cell-table${suffix}`;
-  fill(part("cells"), folded(id, "Every cell as a table", () => cellTable(panel, id)));
+  fill(
+    part("cells"),
+    folded(id, "Every cell as a table", () => cellTable(panel, id)),
+  );
 }
 
 async function showGene() {
   fill(byId("gene-name"), "Gene");
   const panels = await panelsInAddress();
   const genes = [...new Set(panels.map(({ gene }) => gene))];
-  fill(byId("gene-name"), genes.map(geneLabel).join(" and "), !isComparing() && html("small", {}, ` ${panels[0].view.label}`));
+  fill(
+    byId("gene-name"),
+    genes.map(geneLabel).join(" and "),
+    !isComparing() && html("small", {}, ` ${panels[0].view.label}`),
+  );
   byId("search").value = geneKey(genes[0]);
   byId("compare").open ||= isComparing();
   byId("panel2").hidden = byId("stop-comparing").hidden = !isComparing();
   byId("together").hidden = genes.length < 2;
-  const scaleNote = genes.length > 1 && !state.together ? "Each gene has its own colour scale."
-    : data.views.length > 1 && "One colour scale serves every condition and method.";
+  const scaleNote =
+    genes.length > 1 && !state.together
+      ? "Each gene has its own colour scale."
+      : data.views.length > 1 && "One colour scale serves every condition and method.";
   panels.forEach((panel, at) => showPanel(panel, at ? "2" : "", scaleNote));
   await showSimilar(panels[0]);
   return panels.map(({ title }) => title).join(" and ");
@@ -226,8 +205,13 @@ function startGenePage() {
   };
   startGeneSearch(byId("search"), opening, true);
   startGeneSearch(byId("search2"), (name) => ({ gene2: name }));
-  startSearch(byId("cell"), (typed) => anatomy().suggestions(typed, (place) => showing(anatomy(), place)), toCell);
+  startSearch(
+    byId("cell"),
+    (typed) => anatomy().suggestions(typed, (place) => showing(anatomy(), place)),
+    toCell,
+  );
   byId("zoom-out").onclick = () => go(zoomOut(anatomy()));
   byId("whole").onclick = () => go(WHOLE_TREE);
-  byId("stop-comparing").onclick = () => go({ gene2: "", condition2: "", method2: "", together: "" });
+  byId("stop-comparing").onclick = () =>
+    go({ gene2: "", condition2: "", method2: "", together: "" });
 }

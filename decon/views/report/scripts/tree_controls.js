@@ -7,13 +7,19 @@ const WHOLE_TREE = { zoom: "", to: "" };
 function rangeInView(anatomy) {
   const ends = [state.zoom, state.to].filter(Boolean).map((name) => anatomy.names.indexOf(name));
   if (ends.includes(-1)) {
-    throw new Missing("This address zooms to a cell that is not in this run. ", link(WHOLE_TREE, "Show all cells"), ".");
+    throw new Missing(
+      "This address zooms to a cell that is not in this run. ",
+      link(WHOLE_TREE, "Show all cells"),
+      ".",
+    );
   }
   return ends.length ? anatomy.span(...ends) : [0, anatomy.terminals.length - 1];
 }
 
 function zoomAcross(anatomy, first, last) {
-  const [from, to] = [first, last].map((x) => clamp(Math.round(x), 0, anatomy.terminals.length - 1));
+  const [from, to] = [first, last].map((x) =>
+    clamp(Math.round(x), 0, anatomy.terminals.length - 1),
+  );
   if (to - from + 1 === anatomy.terminals.length) return WHOLE_TREE;
   return { zoom: anatomy.names[anatomy.terminals[from]], to: anatomy.names[anatomy.terminals[to]] };
 }
@@ -23,7 +29,10 @@ function zoomAround(anatomy, nodes, fewest = FEWEST_IN_VIEW) {
   const [first, last] = anatomy.span(...nodes);
   if (!anatomy.isTree) return zoomAcross(anatomy, first - fewest, last + fewest);
   let root = nodes[0];
-  const isEnough = (node) => anatomy.leaves[node] >= fewest && anatomy.span(node)[0] <= first && anatomy.span(node)[1] >= last;
+  const isEnough = (node) =>
+    anatomy.leaves[node] >= fewest &&
+    anatomy.span(node)[0] <= first &&
+    anatomy.span(node)[1] >= last;
   while (root > 0 && !isEnough(root)) root = anatomy.parent[root];
   return { zoom: root > 0 && anatomy.names[root], to: "" };
 }
@@ -31,7 +40,8 @@ function zoomAround(anatomy, nodes, fewest = FEWEST_IN_VIEW) {
 function zoomOut(anatomy) {
   const [first, last] = rangeInView(anatomy);
   const inView = last - first + 1;
-  if (anatomy.isTree) return zoomAround(anatomy, [anatomy.terminals[first], anatomy.terminals[last]], inView + 1);
+  if (anatomy.isTree)
+    return zoomAround(anatomy, [anatomy.terminals[first], anatomy.terminals[last]], inView + 1);
   return zoomAcross(anatomy, first - inView, last + inView);
 }
 
@@ -43,7 +53,9 @@ function neighbour(anatomy, node, key) {
   if (key === "ArrowDown") return anatomy.isTerminal(node) ? node : node + 1;
   const time = (anatomy.top[node] + anatomy.bottom[node]) / 2;
   const isAlive = (other) => anatomy.top[other] <= time && time < anatomy.bottom[other];
-  const row = anatomy.isTerminal(node) ? anatomy.terminals : anatomy.nodes.filter((other) => other === node || isAlive(other));
+  const row = anatomy.isTerminal(node)
+    ? anatomy.terminals
+    : anatomy.nodes.filter((other) => other === node || isAlive(other));
   return row[row.indexOf(node) + (key === "ArrowLeft" ? -1 : 1)] ?? node;
 }
 
@@ -51,10 +63,14 @@ function keyboardChanges(drawing, current, key) {
   const { anatomy } = drawing;
   if (key === "Escape") return WHOLE_TREE;
   if (key === "-") return zoomOut(anatomy);
-  if (current !== undefined && ["Enter", "+"].includes(key)) return zoomAround(anatomy, [current], 2);
+  if (current !== undefined && ["Enter", "+"].includes(key))
+    return zoomAround(anatomy, [current], 2);
   if (!key.startsWith("Arrow")) return null;
   const node = current === undefined ? drawing.nodes[0] : neighbour(anatomy, current, key);
-  return { cell: anatomy.names[node], ...(drawing.nodes.includes(node) ? {} : zoomAround(anatomy, [node])) };
+  return {
+    cell: anatomy.names[node],
+    ...(drawing.nodes.includes(node) ? {} : zoomAround(anatomy, [node])),
+  };
 }
 
 // `frame` outlives its drawings, and so keeps the focus. A finger only taps: swipes scroll the page.
@@ -84,7 +100,12 @@ function connectTree(frame, drawing, current, describe) {
     if (event.buttons && isDrag(x)) {
       hint.hidden = true;
       const [top, bottom] = [drawing.treeRows[0], drawing.bandRows[1]];
-      return fill(drawing.highlights, box(Math.min(x, dragFrom), top, Math.abs(x - dragFrom), bottom - top, MARK, { opacity: 0.2 }));
+      return fill(
+        drawing.highlights,
+        box(Math.min(x, dragFrom), top, Math.abs(x - dragFrom), bottom - top, MARK, {
+          opacity: 0.2,
+        }),
+      );
     }
     const node = drawing.nodeAt(x, y);
     if (node !== pointed) pointAt(node);
@@ -93,7 +114,10 @@ function connectTree(frame, drawing, current, describe) {
   frame.onpointerleave = () => pointAt(undefined);
   frame.onpointerup = (event) => {
     const [x] = point(event);
-    const ends = () => [Math.min(x, dragFrom), Math.max(x, dragFrom)].map((end) => anatomy.x[drawing.terminalAt(end)]);
+    const ends = () =>
+      [Math.min(x, dragFrom), Math.max(x, dragFrom)].map(
+        (end) => anatomy.x[drawing.terminalAt(end)],
+      );
     frame.wasDragged = isDrag(x); // the click that follows may reach the next drawing
     if (frame.wasDragged) go(zoomAcross(anatomy, ...ends()));
   };
@@ -105,7 +129,9 @@ function connectTree(frame, drawing, current, describe) {
   };
   frame.ondblclick = () => go(WHOLE_TREE);
   frame.onkeydown = (event) => {
-    const changes = !(event.altKey || event.ctrlKey || event.metaKey) && keyboardChanges(drawing, current, event.key);
+    const changes =
+      !(event.altKey || event.ctrlKey || event.metaKey) &&
+      keyboardChanges(drawing, current, event.key);
     if (!changes) return;
     event.preventDefault();
     if (!event.key.startsWith("Arrow")) return go(changes);

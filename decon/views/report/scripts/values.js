@@ -10,14 +10,17 @@ async function inflated(name) {
   const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
   const buffer = await new Response(stream).arrayBuffer();
   let end = 20;
-  const planes = Array.from(new Uint32Array(buffer, 0, 5), (length) =>
-    new Uint8Array(buffer, (end += length) - length, length));
+  const planes = Array.from(
+    new Uint32Array(buffer, 0, 5),
+    (length) => new Uint8Array(buffer, (end += length) - length, length),
+  );
   const unknown = planes.pop();
   const integers = new Int32Array(planes[0].length); // those past its end are 0
   planes.forEach((plane, byte) => {
     for (let at = 0; at < plane.length; at++) integers[at] |= plane[at] << (8 * byte);
   });
-  for (let at = 0; at < integers.length; at++) integers[at] = (integers[at] >>> 1) ^ -(integers[at] & 1);
+  for (let at = 0; at < integers.length; at++)
+    integers[at] = (integers[at] >>> 1) ^ -(integers[at] & 1);
   return { integers, unknown };
 }
 
@@ -33,7 +36,10 @@ function unpacked(name) {
 async function genesOf(view, strip) {
   const genes = Math.min(TILE_GENES, data.ids.length - strip * TILE_GENES);
   const { integers } = await unpacked(`${view.key}-genes-${strip}`);
-  return { level: new Float32Array(integers.buffer, 0, genes), order: indices(genes).map((at) => integers[genes + at] ?? 0) };
+  return {
+    level: new Float32Array(integers.buffer, 0, genes),
+    order: indices(genes).map((at) => integers[genes + at] ?? 0),
+  };
 }
 
 // Some columns of one tile, for its genes from `first` up to `last`.
@@ -58,7 +64,11 @@ async function tileValues(view, strip, block, columns, { level }, first, last, i
     for (let at = 0; at < length; at++) {
       const value = Math.exp(values[at] * step + view.centres[column]) - FLOOR;
       const isZero = value < 2 * FLOOR * Math.max(step, 1e-5); // as near as rounding can tell
-      values[at] = tile.unknown[row * genes + first + at] ? NaN : isZero ? 0 : value * (isUnitless ? 1 : level[first + at]);
+      values[at] = tile.unknown[row * genes + first + at]
+        ? NaN
+        : isZero
+          ? 0
+          : value * (isUnitless ? 1 : level[first + at]);
     }
     return values;
   });
@@ -71,7 +81,16 @@ async function valuesOfGene(view, gene) {
   const at = genes.order.indexOf(gene % TILE_GENES);
   const all = indices(view.centres.length);
   const blocks = indices(Math.ceil(all.length / TILE_COLUMNS)).map((block) =>
-    tileValues(view, strip, block, all.slice(block * TILE_COLUMNS, (block + 1) * TILE_COLUMNS), genes, at, at + 1));
+    tileValues(
+      view,
+      strip,
+      block,
+      all.slice(block * TILE_COLUMNS, (block + 1) * TILE_COLUMNS),
+      genes,
+      at,
+      at + 1,
+    ),
+  );
   const row = (await Promise.all(blocks)).flat();
   return (variable, position) => row[view.columns[variable]?.[position]]?.[0] ?? NaN;
 }
@@ -81,10 +100,21 @@ async function valuesAt(view, variable, position) {
   const column = view.columns[variable]?.[position] ?? -1;
   const values = new Float64Array(data.ids.length).fill(NaN);
   if (column < 0) return values;
-  await Promise.all(indices(Math.ceil(values.length / TILE_GENES)).map(async (strip) => {
-    const [genes, block] = [await genesOf(view, strip), Math.floor(column / TILE_COLUMNS)];
-    const [part] = await tileValues(view, strip, block, [column], genes, 0, genes.order.length, view.unitless.includes(variable));
-    genes.order.forEach((gene, at) => (values[strip * TILE_GENES + gene] = part[at]));
-  }));
+  await Promise.all(
+    indices(Math.ceil(values.length / TILE_GENES)).map(async (strip) => {
+      const [genes, block] = [await genesOf(view, strip), Math.floor(column / TILE_COLUMNS)];
+      const [part] = await tileValues(
+        view,
+        strip,
+        block,
+        [column],
+        genes,
+        0,
+        genes.order.length,
+        view.unitless.includes(variable),
+      );
+      genes.order.forEach((gene, at) => (values[strip * TILE_GENES + gene] = part[at]));
+    }),
+  );
   return values;
 }

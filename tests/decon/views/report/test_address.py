@@ -52,8 +52,7 @@ def test_a_link_a_reload_and_a_return_show_the_same_view(reader, worm_page):
     assert reader.click("#samples-tab").address["gene"] == "gut-1"
     assert reader.click("#gene-tab") and view() == seen
     reader.page.goto("about:blank")
-    reader.page.evaluate("history.back()")
-    reader.page.wait_for_selector("#tree svg")
+    reader.page.go_back()
     assert reader.settle() and view() == seen
     assert reader.open(worm_page, link) and view() == seen
 

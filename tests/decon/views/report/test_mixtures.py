@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import decon
@@ -66,3 +67,16 @@ def test_too_few_mixtures_are_explained_and_not_called_failures(reader, tmp_path
         assert "at least as many mixtures as types" in reader.click(f"#{tab}-tab").text()
         assert not reader.page.locator("svg:visible").count()
     assert "failed" not in reader.click("#methods-tab").text("main")
+
+
+def test_groups_of_mixtures_are_shown_with_their_tests(reader, tmp_path):
+    rng = np.random.default_rng(0)
+    tissue = Tissue.make(mix=np.vstack([rng.dirichlet(a, 8) for a in ([20, 20, 20], [60, 20, 20])]))
+    groups = pd.DataFrame({"mixture": tissue.mixtures.columns, "group": ["well"] * 8 + ["ill"] * 8})
+    result = tissue.run(out=tmp_path / "out", groups=groups)
+    reader.open(decon.report(tmp_path / "out"))
+    assert reader.table("#mixtures").group.tolist() == groups.group.tolist()
+    tests = reader.table("#differences")
+    np.testing.assert_allclose(tests.q_value, result.proportion_tests.q_value, rtol=1e-3, atol=1e-4)
+    assert reader.texts("#differences .flagged td")[0] == "A"
+    assert "Proportion of the cells" in reader.texts("#mixtures svg text")
