@@ -15,7 +15,8 @@ def simulate(out: Location, *, monitor: Monitor | None = None, **options: Any) -
     """Write a simulated experiment into the folder `out`, and return its full location.
 
     The files are fractions.tsv, sort_matrix.tsv, samples.tsv, atlas.tsv, truth.parquet, and a
-    decon.toml for `decon run --config`.
+    decon.toml for `decon run --config`. `reference_types` adds reference.tsv and, where a type
+    holds several cells, reference_cells.tsv.
     """
     chosen, sources = options_and_sources(SimulateOptions, {"out": out, **options})
     return flow.simulate(chosen, sources, monitor or Monitor())

@@ -1,4 +1,4 @@
-"""`decon.sort_matrix`: which cells each gate passes, from imaged intensities."""
+"""`decon.sort_matrix`: which cells each gate passes, from imaged intensities or a reference."""
 
 import logging
 import os
@@ -7,15 +7,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from pandas import DataFrame, Index
+from pandas import DataFrame, Index, concat
 
-from decon.api.arguments import Location
+from decon.api.arguments import Location, Table
 from decon.api.keywords import takes
 from decon_core.arrays import Floats
 from decon_core.errors import InputError, listed
 from decon_core.lineage.sulston import sulston_tree
 from decon_core.measurement.gates import Gate
 from decon_core.measurement.sorting import with_purity
+from decon_flows.fractions.experiment import read_experiment
 from decon_flows.options import with_tables
 from decon_storage.exports.outputs import Outputs
 from decon_storage.exports.tables import TABLE_FORMATS, write_table
@@ -23,31 +24,39 @@ from decon_storage.files import expand, shown
 from decon_storage.inputs.atlases import Atlas, atlas_for_gates, atlas_of
 from decon_storage.inputs.imaging import read_imaging
 from decon_storage.inputs.lineages import lineage_for
-from decon_storage.inputs.options import SortMatrixOptions
+from decon_storage.inputs.options import InputOptions, SortMatrixOptions
 from decon_storage.inputs.plans import Gating, SortPlan, SourceOf
+from decon_storage.inputs.reference_types import has_reference
 from decon_storage.inputs.sheets import Sheet, read_sheet
-from decon_storage.inputs.sources import Source, named_sources
+from decon_storage.inputs.sources import Source, is_table, named_sources
 
 logger = logging.getLogger("decon")
 
 _FORMATS = [kind for kind in TABLE_FORMATS if kind != "parquet"]  # those that decon run reads
+_OF_IMAGING = ("atlas", "atlas_out", "gate", "reporters", "reporter_cells", "thresholds")
 
 
 @takes(SortMatrixOptions)
-def sort_matrix(imaging: Location | Sequence[Location] = (), **options: Any) -> DataFrame:
+def sort_matrix(imaging: Table | Sequence[Location] = (), **options: Any) -> DataFrame:
     """Fractions × cells, with untraced cells filled in from their ancestors.
 
     The result's `attrs["filled"]` gives, for each cell, the share of the gates' reporters in
-    which it was not traced.
+    which it was not traced. With a reference, each sample's make-up is estimated from its
+    expression.
 
     Parameters
     ----------
     imaging
-        Paths or globs of StarryNite or AceTree CD and CA files. Or give `atlas`.
+        Paths or globs of StarryNite or AceTree CD and CA files. Or give `atlas`. With a
+        reference, the expression data.
     """
     chosen, tables = with_tables(SortMatrixOptions, options)
+    if has_reference(chosen):
+        return _estimated(imaging, chosen, tables)
+    if is_table(imaging) or chosen.units:
+        raise InputError("Expression data and --units need --reference or --single-cells.")
     source_of = named_sources(chosen, tables, {})
-    patterns = [imaging] if isinstance(imaging, str | os.PathLike) else imaging
+    patterns = [imaging] if isinstance(imaging, str | os.PathLike) else list(imaging)
     outputs = Outputs(chosen, patterns)
     out, atlas_out = (outputs.file(name, _FORMATS) for name in (chosen.out, chosen.atlas_out))
     atlas = _atlas([os.fspath(pattern) for pattern in patterns], source_of)
@@ -68,6 +77,27 @@ def sort_matrix(imaging: Location | Sequence[Location] = (), **options: Any) -> 
     matrix.attrs["filled"] = (
         {} if filled is None else dict(zip(cells, filled.tolist(), strict=True))
     )
+    return matrix
+
+
+def _estimated(data: Any, chosen: SortMatrixOptions, tables: dict[str, Any]) -> DataFrame:
+    given = chosen.model_dump(exclude_defaults=True) | tables
+    if strays := [name for name in _OF_IMAGING if name in given]:
+        flag = strays[0].replace("_", "-")
+        raise InputError(f"With a reference the make-up is estimated, so leave out --{flag}.")
+    out = Outputs(chosen, data).file(given.pop("out", None), _FORMATS)
+    experiment = read_experiment(*with_tables(InputOptions, given | {"fractions": data}), True)
+    rows = []
+    for condition, calibration in experiment.calibrations.items():
+        sorting, cells = calibration.sorting, calibration.problem.design.anatomy.cells
+        rows.append(DataFrame(sorting.membership, list(sorting.samples), list(cells)))
+        experiment.notes.extend(experiment.quality(condition)["warnings"])
+    for note in experiment.notes:
+        logger.warning("%s", note)
+    matrix = concat(rows).rename_axis("fraction")
+    if out:
+        write_table(matrix.reset_index(), out)
+    matrix.attrs["filled"] = {}
     return matrix
 
 

@@ -23,6 +23,8 @@ def command(*, options: Annotated[DesignOptions | None, FLAGS] = None) -> None:
     options = options or DesignOptions()
     if options.criterion == "paper":
         print("Expected of the pseudoinverse on one-lineage patterns, with no noise:")
+    elif options.reference or options.single_cells:
+        print(f"Expected for genes like the reference's, with {options.noise:.0%} noise:")
     else:
         print(f"Expected under the informed prior, with {options.noise:.0%} noise:")
     print_table(

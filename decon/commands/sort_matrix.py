@@ -9,12 +9,13 @@ from decon_storage.inputs.options import SortMatrixOptions
 
 
 def command(*imaging: str, options: Annotated[SortMatrixOptions | None, FLAGS] = None) -> None:
-    """Build a sort matrix from an atlas or from imaging files.
+    """Build a sort matrix from an atlas, from imaging files, or from a single-cell reference.
 
     Parameters
     ----------
     imaging
-        StarryNite or AceTree CD and CA files, or globs, in place of --atlas.
+        StarryNite or AceTree CD and CA files, or globs, in place of --atlas. With a reference,
+        the expression data.
     """
     from decon_storage.files import shown
 
@@ -23,6 +24,7 @@ def command(*imaging: str, options: Annotated[SortMatrixOptions | None, FLAGS] =
     matrix = decon.sort_matrix(imaging, **given(options))
     filled = sum(share > 0 for share in matrix.attrs["filled"].values())
     print(f"{len(matrix)} fractions of {matrix.shape[1]:,} cells.")
-    print(f"{filled:,} cells were not traced for some reporter, and were filled in.")
+    if not (options.reference or options.single_cells):
+        print(f"{filled:,} cells were not traced for some reporter, and were filled in.")
     for out in filter(None, (options.out, options.atlas_out)):
         print(f"Wrote {shown(out)}")

@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 from pandas import DataFrame
 
+from decon.planning.markers import ReferenceInputs, read_reference_inputs
 from decon.planning.options import DesignOptions
 from decon_core.analysis.regions import whole_lineages
 from decon_core.analysis.resolution import indistinguishable
@@ -23,6 +24,7 @@ from decon_storage.exports.outputs import Outputs
 from decon_storage.exports.simulated import MATRIX_FORMATS, write_matrix
 from decon_storage.inputs.markers import reporter_position
 from decon_storage.inputs.plans import SourceOf
+from decon_storage.inputs.reference_types import has_reference
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +50,14 @@ class ChosenDesign:
 
 def design(options: DesignOptions, source_of: SourceOf, monitor: Monitor) -> ChosenDesign:
     out = Outputs(options).file(options.out, MATRIX_FORMATS)
-    inputs = read_design_inputs(options, source_of, source_of("extend"))
+    if has_reference(options):
+        inputs: DesignInputs = read_reference_inputs(options, source_of)
+    else:
+        inputs = read_design_inputs(options, source_of, source_of("extend"))
     if inputs.is_invented:
         raise InputError(
             "The built-in atlas is of the worm embryo, and these cells have none. Give the "
-            "reporters to choose from with --atlas or --reporter-cells."
+            "reporters to choose from with --atlas, --reporter-cells or --reference."
         )
     anatomy, sort = inputs.anatomy, inputs.given
     if options.fractions < len(sort) - 1:
@@ -108,6 +113,8 @@ def _blurred_groups(sort: Sort, anatomy: Anatomy, focus: slice) -> DataFrame:
 
 def _criterion(inputs: DesignInputs, options: DesignOptions, focus: slice) -> Criterion:
     anatomy = inputs.anatomy
+    if options.criterion == "informed" and isinstance(inputs, ReferenceInputs):
+        return ExpectedAccuracy(inputs.genes, {}, options.noise, focus, options.seed)
     if options.criterion == "informed":
         from decon_core.design.likely import likely_genes  # numba is slow to import
 

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from decon_core.settings import Options
+from decon_core.settings import Options, Subject
 from decon_flows.options import SEVERAL, AtlasOptions
-from decon_storage.inputs.options import ANY_CASE, TABLE, Table
+from decon_storage.inputs.options import ANY_CASE, TABLE, ReferenceOptions, Table
 
 
 class AtlasViewOptions(Options):
@@ -17,7 +17,9 @@ class AtlasViewOptions(Options):
     """Draw only this cell and its descendants."""
 
 
-class DesignOptions(AtlasOptions):
+class DesignOptions(ReferenceOptions, AtlasOptions):
+    subject = Subject.OTHER
+
     fractions: int = Field(default=30, ge=1, le=999)
     """Gates in the finished design, those of extend included. The unsorted sample is extra."""
 
@@ -120,6 +122,12 @@ class SimulateOptions(AtlasOptions):
 
     lost_cells: float = Field(default=0, ge=0, le=0.9)
     """Share of cells missing from every sample, by sublineage. The design does not know."""
+
+    reference_types: int | None = Field(default=None, ge=2, le=2000)
+    """Also write a single-cell reference with this many types, which are sublineages or cells."""
+
+    reference_depth: float = Field(default=20_000, ge=100, le=1e9)
+    """Typical reads in each type of the reference."""
 
     truth: bool = True
     """Write the true expression of every gene in every cell."""

@@ -8,12 +8,13 @@ import numpy as np
 from pandas import DataFrame
 
 from decon.planning.options import SimulateOptions
-from decon_core.arrays import Bools, Floats
+from decon_core.arrays import Bools, Floats, Ints
 from decon_core.errors import InputError, suggestion
 from decon_core.measurement.sorting import lifetimes, with_purity
 from decon_core.simulation import datasets, faults
 from decon_core.simulation.embryo import BLOCK, Embryo, numbered
 from decon_core.simulation.patterns import Levels
+from decon_core.simulation.references import reference_counts, sublineage_types
 from decon_core.simulation.streams import stream
 from decon_flows.evaluate.design_inputs import (
     UNSORTED,
@@ -25,7 +26,7 @@ from decon_flows.evaluate.design_inputs import (
 from decon_flows.execution.monitor import Monitor
 from decon_storage import limits
 from decon_storage.exports.outputs import Outputs
-from decon_storage.exports.simulated import TABLES, simulation_files
+from decon_storage.exports.simulated import REFERENCE, TABLES, SimulationFiles, simulation_files
 from decon_storage.files import is_url, shown
 from decon_storage.inputs.names import positions
 from decon_storage.inputs.plans import SourceOf
@@ -76,16 +77,21 @@ def simulate(options: SimulateOptions, source_of: SourceOf, monitor: Monitor) ->
         content = sum(levels.sum(axis=0) for _, levels in truth.blocks(len(cells)))
         unit = 1e6 / np.where(content > 0, content, np.inf)
     sorted_into = np.repeat(_really_sorted(inputs, sort, options), options.replicates, axis=0)
+    type_of_cell = sublineage_types(inputs.anatomy, options.reference_types or 1, options.seed)
+    kinds = np.unique(type_of_cell[type_of_cell >= 0])
+    limits.MEASUREMENTS.check(len(kinds) * len(truth.names), "The simulated reference")
+    members = type_of_cell[:, None] == kinds
     totals: list[Floats] = []
+    of_types: list[Floats] = []
 
     def measured() -> Iterator[tuple[tuple[str, ...], Floats]]:
         for names, levels in truth.blocks(len(cells)):
             levels = levels * unit
             totals.append(levels @ sorted_into.T)
+            of_types.append(levels @ members)
             yield names, levels
 
-    with simulation_files(Outputs(options), options.out) as folder:
-        folder.write_config(_config(options))
+    with simulation_files(Outputs(options), options.out, bool(options.reference_types)) as folder:
         if options.truth:
             folder.write_truth(cells, measured())
         else:
@@ -97,7 +103,32 @@ def simulate(options: SimulateOptions, source_of: SourceOf, monitor: Monitor) ->
         folder.write_sheet(sheet)
         data = _observed(np.concatenate(totals), options)
         folder.write_matrix("fractions", "gene", truth.names, list(sheet["sample"]), data)
+        config = _config(options)
+        if options.reference_types:
+            rng = stream(options.seed, "reference")
+            counts = reference_counts(np.concatenate(of_types), options.reference_depth, rng)
+            config |= _write_reference(folder, truth.names, cells, members, counts)
+        folder.write_config(config)
     return folder.location
+
+
+def _write_reference(
+    folder: SimulationFiles,
+    genes: tuple[str, ...],
+    cells: tuple[str, ...],
+    members: Bools,
+    counts: Ints,
+) -> dict[str, object]:
+    """Returns its keys for decon.toml. Types that are single cells bear their names."""
+    config: dict[str, object] = {"reference": REFERENCE["reference"], "reference_units": "counts"}
+    types = cells
+    if members.shape[1] < len(cells):
+        types, (rows, columns) = numbered("type", members.shape[1]), members.nonzero()
+        table = DataFrame({"cell": np.array(cells)[rows], "type": np.array(types)[columns]})
+        folder.write_sheet(table, "reference_cells")
+        config |= REFERENCE
+    folder.write_matrix("reference", "gene", genes, types, counts)
+    return config
 
 
 def _check(options: SimulateOptions) -> None:

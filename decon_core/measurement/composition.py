@@ -44,19 +44,29 @@ class Signatures:
         """Among the genes that both the reference and the gates' `levels` show."""
         with np.errstate(invalid="ignore"):
             shown = (reference.reads.sum(axis=1) > 0) & (np.nansum(levels, axis=1) > 0)
-        genes, depth = np.flatnonzero(shown), reference.depth / 1e6
-        reads = reference.reads[genes]
-        weights = 1 / (1 + 1 / (reads.sum(axis=1, keepdims=True) / depth.sum() * depth))
-        weights /= weights.sum(axis=1, keepdims=True)
-        rates = reads / depth
-        level = np.vecdot(weights, rates)[:, None]
-        between = np.vecdot(weights, (rates - level) ** 2 - level / depth)[:, None]
-        shape = level**2 / np.maximum(between, 0.01 * level**2)
-        exposure = shape / level + depth
-        mean = (shape + reads) / exposure
-        kept = _informative(mean / level, mean / exposure / level**2)
+        genes = np.flatnonzero(shown)
+        mean, variance = shrunken_profiles(reference.reads[genes], reference.depth)
+        level = mean.mean(axis=1, keepdims=True)
+        kept = _informative(mean / level, variance / level**2)
         kept = np.union1d(kept, np.argsort(-mean.max(axis=1), kind="stable")[:_ABUNDANT])
-        return cls(genes[kept], mean[kept], (mean / exposure)[kept])
+        return cls(genes[kept], mean[kept], variance[kept])
+
+
+def shrunken_profiles(reads: Floats, depth: Floats) -> tuple[Floats, Floats]:
+    """Genes × types, per million: the posterior mean and variance. Every gene has some reads.
+
+    A gene's gamma prior has the mean and variance of its types' levels, less counting noise.
+    """
+    depth = depth / 1e6
+    weights = 1 / (1 + 1 / (reads.sum(axis=1, keepdims=True) / depth.sum() * depth))
+    weights /= weights.sum(axis=1, keepdims=True)
+    rates = reads / depth
+    level = np.vecdot(weights, rates)[:, None]
+    between = np.vecdot(weights, (rates - level) ** 2 - level / depth)[:, None]
+    shape = level**2 / np.maximum(between, 0.01 * level**2)
+    exposure = shape / level + depth
+    mean = (shape + reads) / exposure
+    return mean, mean / exposure
 
 
 def _informative(folds: Floats, variances: Floats) -> Ints:

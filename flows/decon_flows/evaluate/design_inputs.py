@@ -116,14 +116,20 @@ def read_design_inputs(
     sort_matrix: Source | None = None,
     cells: int | None = None,
     reporters: int | None = None,
+    of_cells: Atlas | None = None,
 ) -> DesignInputs:
-    """`cells` and `reporters` ask for so many invented ones. Cells with no atlas get some too."""
+    """`cells` and `reporters` ask for so many invented ones. Cells with no atlas get some too.
+
+    `of_cells` has the cells, if they are known from elsewhere.
+    """
     imaged, lineage = source_of("atlas"), source_of("lineage")
     if sort_matrix is not None:
         sort = read_sort_matrix(sort_matrix, lineage)
         atlas = atlas_for_cells(imaged, sort.tree, sort.anatomy.cells)
     elif imaged and not is_none(imaged):
         atlas = read_atlas(imaged, lineage)
+    elif of_cells:
+        atlas = of_cells
     else:
         tree = None if cells else lineage_for(sulston_tree().names, lineage)
         limits.CELLS.check(cells or len(tree or ()), "The simulation")

@@ -17,6 +17,8 @@ from decon_storage.exports.tables import write_parts
 MATRIX_FORMATS = ("tsv", "tsv.gz", "csv", "csv.gz")
 CONFIG, TRUTH = "decon.toml", "truth.parquet"
 TABLES = {name: f"{name}.tsv" for name in ("fractions", "sort_matrix", "samples", "atlas")}
+REFERENCE = {name: f"{name}.tsv" for name in ("reference", "reference_cells")}
+_FILES = TABLES | REFERENCE
 
 
 def write_matrix(
@@ -43,11 +45,11 @@ class SimulationFiles:
     def write_matrix(
         self, name: str, corner: str, rows: Sequence[str], columns: Sequence[str], values: Floats
     ) -> None:
-        write_parts(self.scratch / TABLES[name], "tsv", [_labelled(corner, rows, columns, values)])
+        write_parts(self.scratch / _FILES[name], "tsv", [_labelled(corner, rows, columns, values)])
 
-    def write_sheet(self, sheet: DataFrame) -> None:
+    def write_sheet(self, sheet: DataFrame, name: str = "samples") -> None:
         table = pa.Table.from_pandas(sheet, preserve_index=False)
-        write_parts(self.scratch / TABLES["samples"], "tsv", [table])
+        write_parts(self.scratch / _FILES[name], "tsv", [table])
 
     def write_truth(
         self, cells: Sequence[str], blocks: Iterable[tuple[Sequence[str], Floats]]
@@ -57,8 +59,9 @@ class SimulationFiles:
 
 
 @contextmanager
-def simulation_files(outputs: Outputs, out: str) -> Iterator[SimulationFiles]:
-    folder = outputs.folder(out, "simulate", [CONFIG, TRUTH, *TABLES.values()])
+def simulation_files(outputs: Outputs, out: str, reference: bool) -> Iterator[SimulationFiles]:
+    tables = _FILES if reference else TABLES
+    folder = outputs.folder(out, "simulate", [CONFIG, TRUTH, *tables.values()])
     with folder.staged() as scratch:
         yield SimulationFiles(folder.store.location, scratch)
 

@@ -45,6 +45,7 @@ class ReporterOptions(Options):
     """Table of reporters with thresholds of their own."""
 
 
+Units = Annotated[Literal["totals", "counts", "cpm", "tpm"] | None, ANY_CASE]
 ReferenceUnits = Annotated[
     Literal["counts", "cpm", "tpm", "linear", "log2", "log1p"] | None, ANY_CASE
 ]
@@ -85,8 +86,21 @@ class GateOptions(ReporterOptions):
     """Purity is the gate's share of a sample, or each cell's chance to be sorted rightly."""
 
 
-class SortMatrixOptions(GateOptions):
+class FormatOptions(Options):
+    """What some formats of expression data need."""
+
+    strand: Annotated[Literal["unstranded", "forward", "reverse"] | None, ANY_CASE] = None
+    """The column to take from STAR's gene counts."""
+
+    transcript_genes: Table = None
+    """Table of transcripts and their genes, to sum transcripts by gene."""
+
+
+class SortMatrixOptions(ReferenceOptions, FormatOptions, GateOptions):
     subject = Subject.OTHER
+
+    units: Units = None
+    """With a reference: what the samples' values are."""
 
     reporters: Table = None
     """Table of imaging files and their reporters, where the files' names do not tell them."""
@@ -109,23 +123,13 @@ class SortOptions(GateOptions):
     """Table of cells and their relative amounts of RNA, in place of their lifetimes."""
 
 
-class FormatOptions(Options):
-    """What some formats of expression data need."""
-
-    strand: Annotated[Literal["unstranded", "forward", "reverse"] | None, ANY_CASE] = None
-    """The column to take from STAR's gene counts."""
-
-    transcript_genes: Table = None
-    """Table of transcripts and their genes, to sum transcripts by gene."""
-
-
 class InputOptions(ReferenceOptions, FormatOptions, SortOptions):
     subject = Subject.DATA
 
     fractions: Annotated[tuple[str, ...], BeforeValidator(several), TABLE] = ()
     """Tables of genes by samples, or one file for each sample: paths, globs or URLs."""
 
-    units: Annotated[Literal["totals", "counts", "cpm", "tpm"] | None, ANY_CASE] = None
+    units: Units = None
     """What the values are; totals are sums over a fraction's cells. Required."""
 
     gene_names: Table = None

@@ -1,13 +1,18 @@
 """The reference that a run's options name, and the cells that its types stand for."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
 from decon_core.arrays import Ints
 from decon_core.errors import InputError, listed, suggestion
-from decon_core.lineage.cell_types import name_of_cell
+from decon_core.lineage.cell_types import are_worm_names, name_of_cell
+from decon_core.lineage.sulston import sulston_tree
 from decon_core.lineage.tree import Tree
+from decon_storage import limits
+from decon_storage.inputs.atlases import Atlas, atlas_for_cells, atlas_for_gates
+from decon_storage.inputs.lineages import is_none
 from decon_storage.inputs.matrices import read_pairs
 from decon_storage.inputs.names import positions
 from decon_storage.inputs.options import ReferenceOptions
@@ -41,8 +46,8 @@ def has_reference(options: ReferenceOptions) -> bool:
 def reference_of(
     options: ReferenceOptions,
     source_of: SourceOf,
-    genes: Sequence[str],
-    gene_names: Mapping[str, str],
+    genes: Sequence[str] | None = None,
+    gene_names: Mapping[str, str] = {},
 ) -> Reference:
     source = source_of("reference") or source_of("single_cells")
     assert source is not None
@@ -102,6 +107,25 @@ def types_of_cells(
             f"({listed(cells, 3)}). {cure}"
         )
     return found
+
+
+def cells_of_types(
+    reference: Reference, listed_cells: Mapping[str, int], source_of: SourceOf
+) -> Atlas:
+    """The cells, with any built-in atlas of them, where only the reference tells what they are.
+
+    They are a lineage's, if one is given or the names are the worm's; if most of those have no
+    type, the ones that do are kept. With no lineage, they are the types or their listed cells.
+    """
+    unlisted = np.delete(reference.types, list(listed_cells.values())).tolist()
+    names, lineage, tree = sorted({*listed_cells, *unlisted}), source_of("lineage"), None
+    if not is_none(lineage) if lineage else are_worm_names(names, sulston_tree()):
+        whole = atlas_for_gates(source_of("atlas"), lineage)
+        tree, names = whole.tree, list(whole.cells)
+        typed = types_of_cells(reference, listed_cells, names, tree) >= 0
+        names = names if typed.mean() >= 0.5 else list(compress(names, typed))
+    limits.CELLS.check(len(names), "The table of the types' cells")
+    return atlas_for_cells(source_of("atlas"), tree, names)
 
 
 def placement_notes(reference: Reference, type_of_cell: Ints) -> list[str]:

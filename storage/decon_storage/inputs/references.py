@@ -49,6 +49,7 @@ class Reference:
     """
 
     source: Source
+    genes: tuple[str, ...]
     types: tuple[str, ...]
     values: Floats
     units: str
@@ -72,24 +73,31 @@ class Reference:
 def read_reference(
     source: Source,
     units: str,
-    genes: Sequence[str],
+    genes: Sequence[str] | None,
     *,
     labels: Source | None = None,
     label_column: str | None = None,
     gene_names: Mapping[str, str] = {},
     are_cells: bool = False,
 ) -> Reference:
-    """`genes` are the experiment's, and `gene_names` has other names for them.
+    """`genes` are the experiment's, or None for the reference's own.
 
-    If the columns `are_cells`, their names give their types only where they repeat.
+    `gene_names` has other names for them. If the columns `are_cells`, their names give their
+    types only where they repeat.
     """
     cells, notes = read_panel(source, units), []
     if labels is None and not label_column and (label_column := _evident_column(cells)):
         notes.append(f"{source.label}: types are from the column {label_column!r}.")
     table = LabelTable.find(cells, labels, label_column)
-    other_names = {"name": [gene_names.get(gene, "") for gene in genes]}
-    experiment = Panel(_Experiment(""), (), tuple(genes), None, aliases=other_names)
-    experiment, cells = settled_together(experiment, table.settle(cells) if table else cells)
+    cells = table.settle(cells) if table else cells
+    if genes is None:
+        cells = cells.with_genes_in("columns" if cells.corner_agrees else "rows")
+        genes = cells.genes
+    else:
+        other_names = {"name": [gene_names.get(gene, "") for gene in genes]}
+        experiment = Panel(_Experiment(""), (), tuple(genes), None, aliases=other_names)
+        experiment, cells = settled_together(experiment, cells)
+        genes = experiment.genes
     if table:
         types = table.labels(cells, label_column, most=limits.CELLS.most)
     elif are_barcodes(cells.samples):
@@ -106,14 +114,14 @@ def read_reference(
     if not depth.all():
         empty = types.types[depth.argmin()]
         raise InputError(f"{source.label}: the type {empty!r} has no expression. Remove it.")
-    rows = gene_positions(experiment.genes, cells.genes)
+    rows = gene_positions(genes, cells.genes)
     values = np.where(rows[:, None] < 0, np.nan, pooled[rows])
     units = "linear" if units in LOGARITHMS else units
     if units in ("cpm", "tpm") and _are_per_million(depth):
         depth = np.maximum(depth, 1e6)
     worth = np.ones(len(depth)) if units == "counts" else _reads_per_unit(pooled, depth)
     notes += cells.warnings
-    return Reference(source, types.types, values, units, depth, sizes, notes, worth)
+    return Reference(source, tuple(genes), types.types, values, units, depth, sizes, notes, worth)
 
 
 def _are_per_million(sums: Floats) -> bool:

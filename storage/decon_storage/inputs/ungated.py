@@ -3,23 +3,20 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
 from decon_core.errors import InputError, listed
-from decon_core.lineage.cell_types import are_worm_names
-from decon_core.lineage.sulston import sulston_tree
 from decon_core.measurement.gates import Gate
 from decon_storage import limits
-from decon_storage.inputs.atlases import atlas_for_cells, atlas_for_gates
+from decon_storage.inputs.atlases import atlas_for_gates
 from decon_storage.inputs.lineages import is_none
 from decon_storage.inputs.markers import Markers
 from decon_storage.inputs.names import one_spelling
 from decon_storage.inputs.options import InputOptions
 from decon_storage.inputs.panels import read_panel
 from decon_storage.inputs.plans import Gating, SortPlan, SourceOf
-from decon_storage.inputs.reference_types import types_of_cells
+from decon_storage.inputs.reference_types import cells_of_types
 from decon_storage.inputs.references import Reference
 from decon_storage.inputs.sheets import Sheet, read_sheet
 from decon_storage.inputs.sources import Source
@@ -92,26 +89,14 @@ def _as_labelled(sheet: Sheet) -> Sheet:
 def plan_of_types(
     sheet: Sheet, reference: Reference, listed_cells: Mapping[str, int], source_of: SourceOf
 ) -> SortPlan:
-    """Every cell is in every sample, until the estimate says otherwise.
-
-    The cells are a lineage's, if one is given or the names are the worm's. If most of those have
-    no type, the ones that do are kept. With no lineage, they are the types or their listed cells.
-    """
-    unlisted = np.delete(reference.types, list(listed_cells.values())).tolist()
-    names, lineage, tree = sorted({*listed_cells, *unlisted}), source_of("lineage"), None
-    if not is_none(lineage) if lineage else are_worm_names(names, sulston_tree()):
-        whole = atlas_for_gates(source_of("atlas"), lineage)
-        tree, names = whole.tree, list(whole.cells)
-        typed = types_of_cells(reference, listed_cells, names, tree) >= 0
-        names = names if typed.mean() >= 0.5 else list(compress(names, typed))
-    limits.CELLS.check(len(names), "The table of the types' cells")
-    atlas = atlas_for_cells(source_of("atlas"), tree, names)
+    """Every cell is in every sample, until the estimate says otherwise."""
+    atlas = cells_of_types(reference, listed_cells, source_of)
     return SortPlan(
         sheet,
         tuple(gate.reporters[0] for gate in sheet.gates),
         atlas.anatomy,
-        tree,
-        np.ones((len(sheet.samples), len(names))),
+        atlas.tree,
+        np.ones((len(sheet.samples), len(atlas.cells))),
         dict.fromkeys(sheet.condition, atlas),
         atlas_gates=False,
         is_estimated=True,
