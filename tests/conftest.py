@@ -46,3 +46,10 @@ def founder_truth(worm_table):
     levels, weights = worm_table("founder_cpm.tsv.gz"), worm_table("founder_weights.tsv.gz")
     truth = levels[levels @ weights.mean() > 20] @ weights.T
     return truth / truth.sum() * 1e6
+
+
+@pytest.fixture(scope="session")
+def neuron_sorts(shared_data):
+    from tests.support.typed_sorts import TypedSorts
+
+    return TypedSorts.of_neurons(shared_data)

@@ -62,7 +62,9 @@ def shrunken_profiles(reads: Floats, depth: Floats) -> tuple[Floats, Floats]:
     weights /= weights.sum(axis=1, keepdims=True)
     rates = reads / depth
     level = np.vecdot(weights, rates)[:, None]
-    between = np.vecdot(weights, (rates - level) ** 2 - level / depth)[:, None]
+    # Squared weights are the efficient ones, but would miss a marker of a shallow type.
+    excess = (rates - level) ** 2 - level / depth
+    between = np.maximum(*(np.average(excess, 1, w, keepdims=True) for w in (weights, weights**2)))
     shape = level**2 / np.maximum(between, 0.01 * level**2)
     exposure = shape / level + depth
     mean = (shape + reads) / exposure

@@ -169,8 +169,9 @@ def _labels(
         where, cure = "its names give", "Give a column for each type, or single cells with labels."
         if not in_order:
             where, cure = f"column {column or 2!r} gives the cells", "Check --label-column."
+        count = "only one type" if len(types) == 1 else f"{len(types):,} types"
         raise source.error(
-            f"{where} {len(types):,} types ({listed(types)}), and 2 to {most:,} are needed. {cure}"
+            f"{where} {count} ({listed(types)}), and 2 to {most:,} are needed. {cure}"
         )
     position = {kind: at for at, kind in enumerate(types)}
     return Labels(tuple(types), np.array([position.get(k, UNLABELLED) for k in kinds]), column)

@@ -179,7 +179,7 @@ def test_names_shared_both_ways_need_the_users_word(tissue):
         (lambda t: {"units": "log2"}, "too large"),
         (lambda t: {"undetected": 28}, "for Ct"),
         (lambda t: {"labels": t.labels.rename("x{}".format)}, "none of the cells"),
-        (lambda t: {"labels": t.labels[:5]}, "1 types"),
+        (lambda t: {"labels": t.labels[:5]}, "only one type"),
         (lambda t: {"labels": pd.DataFrame({"x": t.labels, "y": "A"})}, "--label-column"),
         (lambda t: {"labels": None, "single_cells": t.cells * 0 + range(60)}, "cells differ"),
         (lambda t: {"types": 4}, "Drop --types"),
