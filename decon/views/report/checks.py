@@ -1,18 +1,17 @@
 """The quality check, in words for a reader who will never run a command."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from decon_core.errors import listed
+from decon_core.measurement.advice import NOISE_BASIS
 from decon_storage.results.published import Result
 
-_NOISE_BASIS = {
-    "replicates": "as measured from the replicates",
-    "assumed": "which is an assumption, since there are no replicates to measure it from",
-    "given": "as stated with --noise",
-}
+_COMPARISONS = ("predicted", "replicate_agreement", "reference_agreement")
+_TERSE = re.compile(r"where (-?[\d.]+) is due")  # in the warnings of store format 1
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,9 @@ class Check:
     @classmethod
     def of(cls, result: Result) -> "Check":
         quality = result.run.summary["quality"][result.condition]
-        warnings = quality["warnings"]
+        warnings = [
+            _TERSE.sub(r"where a correct gate gives \1", line) for line in quality["warnings"]
+        ]
         samples = [{"advice": _advice(row, warnings)} | row for row in quality["samples"]]
         samples.sort(key=lambda row: not row["flag"])
         findings = [_noise(quality["noise"]), *_agreement(samples), *_resolution(result)]
@@ -36,7 +37,7 @@ class Check:
     @property
     def is_compared(self) -> bool:
         """Whether any sample could be checked against another."""
-        return any(_known(self.samples, key) for key in ("predicted", "replicate_agreement"))
+        return any(_known(self.samples, key) for key in _COMPARISONS)
 
 
 @dataclass(frozen=True)
@@ -78,14 +79,16 @@ def _advice(row: dict[str, Any], warnings: list[str]) -> str:
 
 
 def _known(samples: list[dict[str, Any]], key: str) -> list[float]:
-    return [row[key] for row in samples if row[key] is not None]
+    return [row[key] for row in samples if row.get(key) is not None]
 
 
 def _noise(noise: dict[str, Any]) -> str:
     if not noise["variation"]:
         return "The measurements were taken to be exact, so the intervals allow for no noise."
-    basis = _NOISE_BASIS.get(noise["basis"], "as estimated from the data")
-    return f"A repeat of a measurement would typically be off by {noise['variation']:.0%}, {basis}."
+    basis = NOISE_BASIS.get(noise["basis"], noise["basis"])
+    return (
+        f"A repeat of a measurement would typically be off by {noise['variation']:.0%} ({basis})."
+    )
 
 
 def _agreement(samples: list[dict[str, Any]]) -> list[str]:

@@ -80,6 +80,7 @@ def fractions_content(run: Run, methods: Sequence[str], fdr: float, most_bytes: 
     text = {
         "cells": len(first.anatomy),
         "has_tree": first.anatomy.tree is not None,
+        "has_reference": first.outline.reference is not None,
         "condition_pairs": [(name, name) for name in conditions],
         "checks": checks,
         "verdict": Verdict.of(checks),

@@ -62,6 +62,7 @@ def fractions_paragraph(results: Sequence[Sequence[Result]], fdr: float) -> str:
         "Each sample was modelled as the sum of its cells' expression, weighted by each cell's "
         "probability of being sorted into it"
         + (f", and results are given in {first.units}." if first.units else "."),
+        *_reference(first),
         _noise([quality["noise"] for quality in qualities]),
         *map(_method, results[0]),
         f"The gates divided the cells into {_span(groups, ',')} groups; differences among the "
@@ -85,6 +86,12 @@ def _software(attributes: dict[str, Any]) -> str:
 
 def _span(values: Sequence[float], form: str) -> str:
     return " to ".join(dict.fromkeys(format(value, form) for value in (min(values), max(values))))
+
+
+def _reference(result: Result) -> list[str]:
+    if result.outline.composition_error is None:
+        return []
+    return ["Those probabilities were estimated from the samples and a single-cell reference."]
 
 
 def _noise(noises: list[dict[str, Any]]) -> str:

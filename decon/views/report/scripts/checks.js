@@ -47,6 +47,7 @@ function showSamples() {
       number("Share of RNA", "share", { show: (row) => percent(row.share) }),
       number("Replicates agree", "replicate_agreement"),
       number("Predicted when left out", "predicted"),
+      number("Agrees with the reference", "reference_agreement"),
     ]);
     const groups = anatomyOf({ condition })
       .groups.map((group, number) => ({ ...group, number }))
