@@ -100,7 +100,7 @@ function markedWords(panel, place) {
   const cells = place.nodes.map((node) =>
     link({ cell: panel.anatomy.names[node] }, panel.anatomy.names[node]),
   );
-  const count = `${place.name} is ${plural(cells.length, "cell")}, all outlined.`;
+  const count = `${place.name} is ${plural(cells.length, "cell")}, all marked in blue.`;
   return [
     html("b", {}, count),
     ranking,
@@ -132,7 +132,7 @@ function showTree(panel, frame, place, suffix) {
     anatomy.isTree &&
       `Colour is the mean ${byLineage ? "over each cell and its descendants" : "in each cell"}.`,
     "The gates cannot tell the cells of one group apart: differences within it come from the method, not the data.",
-    place && `Outlined: ${place.name}.`,
+    place && `Marked in blue: ${place.name}.`,
     noIntervals(view),
     data.statusNotes[view.status[panel.gene]],
     `${data.title}.`,

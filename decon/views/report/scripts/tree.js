@@ -294,15 +294,24 @@ class TreeDrawing extends TreeGeometry {
     return box(x - half, top - 2, 2 * half, bottom - top + 4, "none", { stroke, rx: 3, ...more });
   }
 
+  // Outlines would hide the colours of crowded branches, so those get an arrowhead at their foot.
   marks(nodes) {
     const inView = new Set(this.nodes);
-    const look = (node) => ({
-      "stroke-width": nodes.length > 30 ? 0.6 : 1.8,
-      "data-marked": this.anatomy.names[node],
-    });
     return nodes
       .filter((node) => inView.has(node))
-      .map((node) => this.outline(node, MARK, look(node)));
+      .map((node) => {
+        const [[x, , foot], name] = [
+          this.extent(node),
+          { "data-marked": this.anatomy.names[node] },
+        ];
+        if (this.pitch > 7 || nodes.length === 1)
+          return this.outline(node, MARK, { "stroke-width": 1.8, ...name });
+        return svg("path", {
+          d: `M${rounded(x)},${rounded(foot - 2)}l3,7h-6z`,
+          fill: MARK,
+          ...name,
+        });
+      });
   }
 
   // Outlines a node, and puts a dot on every other cell of its group.
