@@ -105,6 +105,9 @@ class RunningMoments:
         singles, spans = np.split(correlation, [_SINGLE_LAGS + 1])
         terms = np.minimum.accumulate(np.vstack([singles[::2] + singles[1::2], 2 * spans])).clip(0)
         time = 2 * _PAIRS_OF_TERM[: len(terms)] @ terms - 1
+        # As in Stan, the first pair left out still gives its even lag, if that is positive.
+        is_first_out = (terms[: len(singles) // 2 - 1] > 0) & (terms[1 : len(singles) // 2] == 0)
+        time += (singles[2::2].clip(0) * is_first_out).sum(axis=0)
         # Correlation that outlasts the longest lag shows in how far the half chains differ.
         time = np.where(terms[-1] > 0, np.maximum(time, half * between / variance), time)
         return count / np.maximum(time, 1 / np.log10(count)), rhat

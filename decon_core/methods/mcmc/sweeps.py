@@ -150,21 +150,39 @@ def _offers(
 
 
 @kernel
+def _in_half(draw: float, is_upper: bool) -> float:
+    """An exponential draw made into one from above the median, or from below it."""
+    return draw + _MEDIAN * (1.0 if is_upper else -np.floor(draw / _MEDIAN))
+
+
+@kernel
 def _oppose(
     offers: Floats, values: Floats, counts: Ints, redrawn: Ints, random: np.random.Generator
 ) -> None:
     """Move most first offers to exponential variables across the median from the present value.
 
     Both halves have equal mass, so the offer stays reversible; and successive draws become
-    negatively correlated, so their mean settles sooner. If E is exponential, `E + median` is a draw
-    of the upper half and `E mod median` one of the lower.
+    negatively correlated, so their mean settles sooner.
     """
     chances = _gammas(len(redrawn), 1.0, random)
     for row in range(len(redrawn)):
-        variable, offer = np.uint64(redrawn[row]), offers[row]
+        variable = np.uint64(redrawn[row])
         if variable < len(counts) and counts[variable] == 1:
             is_upper = (values[variable] < _MEDIAN) == (chances[row] < _CROSSING)
-            offers[row] = offer + _MEDIAN * (1.0 if is_upper else -np.floor(offer / _MEDIAN))
+            offers[row] = _in_half(offers[row], is_upper)
+
+
+@kernel
+def _fill_with_series(series: Floats, shape: float, random: np.random.Generator) -> None:
+    """Gamma draws, which if exponential mostly alternate about their median."""
+    count = len(series)
+    draws = _gammas(2 * count if shape == 1 else count, shape, random)
+    is_upper = random.random() < 0.5
+    for index in range(count):
+        series[index] = draws[index]
+        if shape == 1:
+            is_upper ^= draws[count + index] < _CROSSING
+            series[index] = _in_half(series[index], is_upper)
 
 
 @kernel
@@ -185,9 +203,7 @@ def _split(
         for index in range(first, stop):
             shares = found[cells[index]]
             if counts[variable] > 1:
-                parts = _gammas(count, cell_shape, random)
-                for draw in range(count):
-                    shares[draw] = parts[draw]
+                _fill_with_series(shares, cell_shape, random)
             else:
                 shares.fill(1.0)
             for draw in range(count):

@@ -165,9 +165,6 @@ def _states(jobs: list[_Job]) -> dict[str, tuple[str, str]] | None:
 
 def slurm_keywords(given: dict[str, Any]) -> dict[str, Any]:
     """The user's options for SLURMCluster, over defaults that make it private and lasting."""
-    import dask_jobqueue  # noqa: F401  (loads its settings)
-    from dask import config
-
     cores = given.get("cores", 1)
     walltime = given.get("walltime", "01:00:00")
     seconds = walltime_seconds(str(walltime))
@@ -187,14 +184,10 @@ def slurm_keywords(given: dict[str, Any]) -> dict[str, Any]:
     }
     extended = {
         "n_workers": 0,
-        "job_script_prologue": [
-            # With nothing to spill, a worker that paused for lack of memory would never resume.
-            "export DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE=False",
-            *(given.get("job_script_prologue") or config.get("jobqueue.slurm.job-script-prologue")),
-        ],
         "scheduler_options": {"dashboard_address": f"{LOOPBACK}:0"}
         | given.get("scheduler_options", {}),
         "worker_extra_args": [
+            *("--memory-limit", "0"),  # Slurm keeps the limit; Dask would pause for ever near it
             *("--lifetime", f"{0.8 * seconds:.0f}s"),
             *("--lifetime-stagger", f"{0.1 * seconds:.0f}s"),
             *("--dashboard-address", f"{LOOPBACK}:0"),
