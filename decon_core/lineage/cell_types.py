@@ -99,6 +99,14 @@ def name_of_cell(names: Sequence[str], cells: Sequence[str], tree: Tree | None) 
     return of_node[[tree.position[cell] for cell in cells]]
 
 
+def strangers_among(names: Sequence[str], cells: Sequence[str], tree: Tree | None) -> list[str]:
+    """The names that mean no cell."""
+    if tree is None:
+        return [name for name, at in zip(names, positions(names, cells), strict=True) if at < 0]
+    finder = TypeNames(tree)
+    return [name for name in names if not (finder.by_lineage(name) or finder.by_fate(name))]
+
+
 def are_worm_names(names: Sequence[str], worm: Tree) -> bool:
     """Whether most are names in the worm's lineage. Types called A, B, C, D and E are not."""
     finder = TypeNames(worm)

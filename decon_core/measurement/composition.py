@@ -103,7 +103,8 @@ def estimate_composition(levels: Floats, read_size: Floats, signatures: Signatur
         fit.descend()
     fit.reweigh(robust=True)
     # A type's RNA is counted on the experiment's platform.
-    content = 1 + signatures.mean.T @ np.expm1(fit.log_factors) / 1e6
+    changes = signatures.mean.T @ np.expm1(fit.log_factors - np.median(fit.log_factors))
+    content = 1 + changes / np.maximum(signatures.mean.sum(axis=0), 1e6)[:, None]
     amounts = fit.amounts * content
     totals = amounts.sum(axis=0)
     shares = amounts / totals

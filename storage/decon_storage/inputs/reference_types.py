@@ -7,7 +7,7 @@ import numpy as np
 
 from decon_core.arrays import Ints
 from decon_core.errors import InputError, listed, suggestion
-from decon_core.lineage.cell_types import are_worm_names, name_of_cell
+from decon_core.lineage.cell_types import are_worm_names, name_of_cell, strangers_among
 from decon_core.lineage.sulston import sulston_tree
 from decon_core.lineage.tree import Tree
 from decon_storage import limits
@@ -67,9 +67,11 @@ def read_cell_types(table: Source | None, reference: Reference) -> dict[str, int
     if table is None:
         return {}
     pairs = read_pairs(table, _CELL, _TYPE)
+    if not pairs:
+        raise table.error("it lists no cells. Give a cell and its type on each row.")
     found = positions(list(pairs.values()), reference.types)
     if not (found >= 0).any():
-        example = next(iter(pairs.values()), "")
+        example = next(iter(pairs.values()))
         raise table.error(
             f"none of its types ({listed(dict.fromkeys(pairs.values()), 3)}) is among those of "
             f"{reference.source.label} ({listed(reference.types, 3)}). Give a cell and its type on "
@@ -87,6 +89,9 @@ def types_of_cells(
 ) -> Ints:
     """Each cell's position among the types, or -1. A type that is not listed goes by its name."""
     from_list = name_of_cell(list(listed_cells), cells, tree)
+    if strangers := strangers_among(list(listed_cells), cells, tree):
+        note = f"--reference-cells lists unknown cells: {listed(strangers, 10)}."
+        reference.notes.extend({note} - set(reference.notes))
     unlisted = sorted(set(range(len(reference.types))) - set(listed_cells.values()))
     by_name = name_of_cell([reference.types[at] for at in unlisted], cells, tree)
     found = np.where(

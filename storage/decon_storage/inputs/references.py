@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy import sparse
 
 from decon_core.arrays import Floats, Ints
-from decon_core.errors import InputError
+from decon_core.errors import InputError, listed
 from decon_core.measurement.libraries import WHOLE_TABLE, spike_ins
 from decon_core.problem import TypeProfiles
 from decon_storage import limits
@@ -114,6 +115,13 @@ def read_reference(
     if not depth.all():
         empty = types.types[depth.argmin()]
         raise InputError(f"{source.label}: the type {empty!r} has no expression. Remove it.")
+    blank = np.isnan(pooled)
+    if (partly := blank.any(axis=1) & ~blank.all(axis=1)).any():
+        notes.append(
+            f"{source.label}: not used, as blank for some types: "
+            f"{listed(compress(cells.genes, partly))}. Write 0 where a gene was not detected."
+        )
+        pooled[partly] = np.nan
     rows = gene_positions(genes, cells.genes)
     values = np.where(rows[:, None] < 0, np.nan, pooled[rows])
     units = "linear" if units in LOGARITHMS else units

@@ -48,6 +48,7 @@ class StoredProblem:
         arrays = self.store.read_arrays(f"{self.folder}/design.npz")
         tree = _rebuilt(Tree, "tree", arrays)
         anatomy = Anatomy(tuple(arrays["cells"].tolist()), tree, arrays.get("cell_weights"))
+        optional: dict[str, Any] = {name: arrays[name] for name in _OPTIONAL if name in arrays}
         return Problem(
             design=Design(arrays["matrix"], anatomy, _rebuilt(Noise, "noise", arrays)),
             samples=tuple(arrays["samples"].tolist()),
@@ -55,7 +56,7 @@ class StoredProblem:
             totals=np.empty((0, len(arrays["samples"]))),
             per_unit=arrays["per_unit"],
             units=str(arrays["units"]),
-            **{name: arrays[name] for name in _OPTIONAL if name in arrays},
+            **optional,
         )
 
     def read(self, rows: slice) -> tuple[tuple[str, ...], Floats]:

@@ -28,6 +28,14 @@ def test_counts_keep_their_depth_and_lacking_genes_are_blank(sorts):
     assert found.type_of_cell.tolist() == list(range(5))
 
 
+def test_a_gene_that_is_blank_for_a_type_is_lacking(sorts):
+    given = sorts.reference.astype(float)
+    given.loc["g3", "t01"] = np.nan
+    experiment = sorts.experiment(reference=given)
+    assert np.isnan(experiment.problems[""].reference.reads).sum(axis=1)[2:5].tolist() == [0, 5, 0]
+    assert any("blank for some types: 'g3'" in note for note in experiment.notes)
+
+
 @pytest.mark.parametrize("units", ["cpm", "log1p"])
 def test_other_units_are_worth_the_reads_behind_them(units):
     sorts = TypedSorts.make(genes=1200, types=5, sorts=4)
@@ -59,9 +67,10 @@ def test_single_cells_are_pooled_by_their_labels(sorts):
 
 def test_a_type_holds_many_cells_and_a_cell_may_have_none(sorts):
     matrix = sorts.sort_matrix.assign(x=1.0, y=0.5).rename(columns={"t00": "w"})
-    listed = pd.DataFrame({"cell": ["w", "x"], "type": "T00"})
+    listed = pd.DataFrame({"cell": ["w", "x", "typo"], "type": "T00"})
     experiment = sorts.experiment(sort_matrix=matrix, reference_cells=listed)
     assert experiment.problems[""].reference.type_of_cell.tolist() == [0, 1, 2, 3, 4, 0, -1]
+    assert any("unknown cells: 'typo'" in note for note in experiment.notes)
     assert any("1 of the 7 cells" in note for note in experiment.notes)
 
 
