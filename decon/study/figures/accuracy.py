@@ -1,4 +1,4 @@
-"""Figures 3, 8 and S2: accuracy against fractions, faults and the law of the levels."""
+"""Figures 3, 8 and S2: accuracy against fractions, faults and the distribution of levels."""
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure

@@ -1,1 +1,1 @@
-"""The parts of the `mcmc` method: a gene's target law, its sweeps, its tallies and its chains."""
+"""The `mcmc` method: a gene's target distribution, sweeps, moments and chains."""

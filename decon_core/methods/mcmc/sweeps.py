@@ -54,7 +54,7 @@ class Sweeper:
     def draw(
         self, values: Floats, draws: int, random: np.random.Generator, *, wild: bool = False
     ) -> Floats:
-        """Advance `values` and return variables × draws. `wild` offers are spread too widely."""
+        """Advance `values` and return variables × draws. `wild` offers are overdispersed."""
         found = np.empty((draws, len(self.target.support)))
         _draw(values, wild, random, found, *self._fixed)
         return found.T.copy()
