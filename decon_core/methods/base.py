@@ -79,7 +79,7 @@ class Solution:
     """A method's answer for a block, in the block's scale.
 
     `group_variance` is that of the average over each of the anatomy's groups. `extras` holds the
-    variables that the method declares in `extra_variables`.
+    variables that the method declares in `extra_variables`; those by sample are totals.
     """
 
     mean: Floats
@@ -97,6 +97,11 @@ class Variable:
     meaning: str
     power: int = 0  # of the gene's scale: 1 for a level, 2 for a variance
     dtype: str = "float64"
+
+
+CELL_COVARIANCE = {
+    "cell_covariance": Variable(("cell",), "covariance with the average over all cells", 2)
+}
 
 
 class Method(ABC):
@@ -119,6 +124,7 @@ class Method(ABC):
     version: ClassVar[int] = 1  # raise it when answers change, so that stored ones are not reused
     defaults: ClassVar[Mapping[str, Any]] = {}  # the fields of MethodOptions that it reads
     has_variance: ClassVar[bool] = False
+    has_contrasts: ClassVar[bool] = False  # it has `contrast_variances`
     shares_conditions: ClassVar[bool] = False  # its conditions borrow from each other
     uses_atlas: ClassVar[bool] = False
     uses_reference: ClassVar[bool] = False
@@ -171,9 +177,21 @@ class Method(ABC):
         """The lengths of dimensions that only `extra_variables` use."""
         return {}
 
+    @classmethod
+    def extra_labels(cls) -> dict[str, tuple[str, ...]]:
+        """The same, for dimensions whose positions have names."""
+        return {}
+
     @abstractmethod
     def prepare(self) -> None:
         """Compute what all genes share."""
 
     @abstractmethod
     def solve(self, block: Block) -> Solution: ...
+
+    def contrast_variances(self, block: Block, stored: Arrays, weights: Floats) -> Floats:
+        """Genes × contrasts: the posterior variance of each row of `weights` times the cells.
+
+        `stored` is what `solve` gave for the block: `cell_mean`, `status` and the extras.
+        """
+        raise NotImplementedError

@@ -43,6 +43,7 @@ def sizes_of(method: type[Method], settings: Mapping[str, Any], design: Design) 
         "tissue": len(design.anatomy.tissues),
         "sample": len(design.matrix),
         **method.extra_sizes(settings),
+        **{name: len(labels) for name, labels in method.extra_labels().items()},
     }
 
 
@@ -85,7 +86,7 @@ class Solver:
         return result
 
     def blocks(
-        self, result: Arrays, genes: Sequence[str], totals: Floats
+        self, result: Arrays | None, genes: Sequence[str], totals: Floats
     ) -> Iterator[tuple[Ints, Method, Block]]:
         """The blocks left to solve, with their rows, once the zero genes are put in `result`."""
         totals = without_outliers(totals, self.design)[0]
@@ -99,13 +100,44 @@ class Solver:
             present = totals[np.ix_(rows, method.samples)]
             scale = present.max(axis=1) / method.design.sizes.max()
             zero = scale == 0
-            if zero.any():
+            if zero.any() and result is not None:
                 self.place(result, rows[zero], method, _undetected(method, zero.sum()), 1.0)
             rows, scale = rows[~zero], scale[~zero]
             block = Block(tuple(genes[row] for row in rows), present[~zero] / scale[:, None], scale)
             for start in range(0, len(rows), method.block_size):
                 part = slice(start, start + method.block_size)
                 yield rows[part], method, block[part]
+
+    def contrast_variances(
+        self, genes: Sequence[str], totals: Floats, stored: Arrays, weights: Floats
+    ) -> Floats:
+        """Genes × contrasts: the variance of each row of `weights` times the cells.
+
+        `stored` holds the genes' `cell_mean`, `status` and extra variables, as `solve` gave them.
+        The answer is NaN for a gene that is all zero or failed, or that lacks a weighted cell.
+        """
+        variances = np.full((len(genes), len(weights)), np.nan)
+        for rows, method, block in self.blocks(None, genes, totals):
+            solved = stored["status"][rows] != Status.FAILED
+            rows, block = rows[solved], block[solved]
+            given = {
+                name: self._as_solved(name, values[rows], method, block.scale)
+                for name, values in stored.items()
+            }
+            with tolerating_failure(block):
+                found = method.contrast_variances(block, given, weights[:, method.cells])
+                found[:, np.delete(weights, method.cells, axis=1).any(axis=1)] = np.nan
+                variances[rows] = np.maximum(found, 0) * block.scale[:, None] ** 2
+        return variances
+
+    def _as_solved(self, name: str, values: Floats, method: Method, scale: Floats) -> Floats:
+        """A result variable in the method's own scale, cells and samples."""
+        variable = self.variables[name]
+        if variable.dimensions == ("sample",):
+            values = (values * self.per_unit**variable.power)[:, method.samples]
+        elif variable.dimensions == ("cell",):
+            values = values[:, method.cells]
+        return values / scale[:, None] ** variable.power if variable.power else values
 
     def _prepare(self, measured: tuple[int, ...]) -> Method:
         samples = np.array(measured)
@@ -131,6 +163,11 @@ class Solver:
         mean = np.maximum(solution.mean, 0)
         failed = (solution.status == Status.FAILED) | ~np.isfinite(mean.sum(axis=1))
         found = {"cell_mean": mean, **solution.extras}
+        for name, values in solution.extras.items():
+            if (variable := self.variables[name]).dimensions == ("sample",):
+                found[name] = np.full((len(rows), self.sizes["sample"]), np.nan)
+                found[name][:, method.samples] = values
+                found[name] /= self.per_unit**variable.power
         found["fitted"] = mean @ self.design.matrix[:, method.cells].T / self.per_unit
         # Cutting first would raise the averages above what their variances describe.
         uncut = mean if solution.variance is None else solution.mean

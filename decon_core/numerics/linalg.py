@@ -10,6 +10,7 @@ from decon_core.numerics.accelerate import kernel
 
 _LARGEST_PAIR_TABLE = 2**23  # numbers, so 64 MB
 _FEWEST_GENES_FOR_PAIRS = 3  # fewer do not repay reading the table
+_LARGEST_SWEPT = 80  # LAPACK is faster for larger matrices
 _LANES = 32  # matrices inverted side by side
 
 
@@ -57,6 +58,8 @@ class RowProducts:
 def invert(matrices: Floats) -> tuple[Floats, Floats]:
     """Inverses and log determinants of symmetric matrices; NaN where not positive definite."""
     size = matrices.shape[-1]
+    if size > _LARGEST_SWEPT:
+        return _invert_large(matrices)
     triangle = _triangle(size)
     packed = triangle.pack(matrices)
     pivots = _invert_packed(packed, size)
@@ -64,6 +67,19 @@ def invert(matrices: Floats) -> tuple[Floats, Floats]:
     log_determinant = np.log(pivots).sum(axis=1)
     packed[np.isnan(log_determinant)] = np.nan
     return packed.take(triangle.position, axis=1), log_determinant
+
+
+def _invert_large(matrices: Floats) -> tuple[Floats, Floats]:
+    from scipy.linalg.lapack import dpotrf, dpotri  # slow to import
+
+    inverses, log_determinants = np.full(matrices.shape, np.nan), np.full(len(matrices), np.nan)
+    for index, matrix in enumerate(matrices):
+        factor, failed = dpotrf(matrix, lower=True)
+        if not failed:
+            log_determinants[index] = 2 * np.log(factor.diagonal()).sum()
+            lower = dpotri(factor, lower=True, overwrite_c=True)[0]
+            inverses[index] = lower + np.tril(lower, -1).T
+    return inverses, log_determinants
 
 
 def apply(matrices: Floats, vectors: Floats) -> Floats:

@@ -1,13 +1,14 @@
 """Expectation propagation over the feasible region, after Burdick and Murray 2013."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from decon_core.arrays import Floats
+from decon_core.arrays import Arrays, Floats
 from decon_core.lineage.groups import group_variances
-from decon_core.methods.base import Block, Method, Solution, Status
+from decon_core.methods.base import CELL_COVARIANCE, Block, Method, Solution, Status, Variable
 from decon_core.methods.ep.propagation import Posterior, Propagation
 from decon_core.methods.feasible import Feasible
 from decon_core.numerics.linalg import apply
@@ -15,8 +16,9 @@ from decon_core.numerics.linalg import apply
 _PRIOR_SD = 10  # times the gene's largest total, as in the paper
 _HARDLY_SORTED = 0.05
 
-# Data on a face of the cone leave the region no volume. These least offsets, as shares of the
-# gene's average level, give it some; a gene that does not converge with one tries the next.
+# If the data force some cells to zero, the feasible region is flat and EP cannot fit it. These
+# least offsets, as shares of the gene's average level, thicken it. A gene tries each until it
+# converges.
 _LEAST_OFFSETS = (1e-4, 1e-3, 1e-2, 1e-1)
 
 
@@ -26,6 +28,11 @@ class ExpectationPropagation(Method):
     version = 2
     defaults: ClassVar = {"offset": 1e-3}
     has_variance = True
+    has_contrasts = True
+
+    @classmethod
+    def extra_variables(cls, settings: Mapping[str, Any]) -> dict[str, Variable]:
+        return CELL_COVARIANCE
 
     def prepare(self) -> None:
         self.feasible = Feasible(self.design)
@@ -44,6 +51,26 @@ class ExpectationPropagation(Method):
             self.slack[weight > _HARDLY_SORTED * weight.max()] = 0
 
     def solve(self, block: Block) -> Solution:
+        status, mean, variance, sites, inner = self._posterior(block)
+        anatomy, rows = self.design.anatomy, self.design.basis.rows
+        groups = group_variances(anatomy, rows, sites, inner, variance)
+        weighted = sites * (anatomy.cell_weights / len(anatomy))
+        covariance = weighted - sites * apply(rows.T, apply(inner, apply(rows, weighted)))
+        return Solution(mean, status, variance, groups, {"cell_covariance": covariance})
+
+    def contrast_variances(self, block: Block, stored: Arrays, weights: Floats) -> Floats:
+        from scipy.sparse import csr_array  # slow to import
+
+        sites, inner = self._posterior(block)[3:]
+        contrasts, columns = csr_array(weights), self.design.basis.rows.T.copy()
+        variances = (contrasts.power(2) @ sites.T).T
+        for gene, site in enumerate(sites):
+            loadings = contrasts @ (columns * site[:, None])
+            variances[gene] -= np.vecdot(loadings, loadings @ inner[gene])
+        return variances
+
+    def _posterior(self, block: Block) -> tuple[Floats, ...]:
+        """Status, means and variances, then V and S of the covariance `V − V Aᵀ S A V`."""
         fit = self.feasible.fit(block)
         offset = self.settings["offset"] * apply(self.design.basis.loadings, fit.data).max(axis=1)
         found = self._propagate(fit.levels, np.maximum(offset, _LEAST_OFFSETS[0]))
@@ -63,10 +90,8 @@ class ExpectationPropagation(Method):
             values.take(self.distinct.of_column, axis=1)
             for values in (found.mean, variance, found.site_variance)
         )
-        rows = self.design.basis.rows
-        groups = group_variances(self.design.anatomy, rows, sites, inner, variance)
         status = np.where(found.converged, fit.status, Status.NOT_CONVERGED)
-        return Solution(mean, status, variance, groups)
+        return status, mean, variance, sites, inner
 
     def _propagate(self, levels: Floats, offset: Floats) -> Posterior:
         start = levels + offset[:, None]

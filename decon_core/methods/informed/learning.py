@@ -1,112 +1,167 @@
-"""What a sample of the genes tells about all: how common each model is, and which gates err."""
+"""Empirical Bayes: the prior that a sample of the experiment's genes calls for.
+
+All sampled genes take Gauss-Newton steps together. After each, the terms' variances and the gates'
+errors move to where the genes' pooled evidence is greatest, by MacKay's fixed point, and the
+models' prior probabilities follow by expectation maximisation.
+"""
 
 import numpy as np
 
 from decon_core.arrays import Arrays, Floats, Ints
-from decon_core.methods.base import Block, Status
-from decon_core.methods.feasible import Feasible
-from decon_core.methods.informed.explanation import normalised, row_sums
-from decon_core.methods.informed.gates import gate_signs
-from decon_core.methods.informed.observed import Observed
-from decon_core.methods.informed.patterned import PatternedFit
-from decon_core.methods.informed.rivals import USUAL_SHARES, Rivals, evidences
-from decon_core.problem import Design, Problem
+from decon_core.measurement.replicates import without_outliers
+from decon_core.methods.base import Block
+from decon_core.methods.informed.constants import CONSTANTS
+from decon_core.methods.informed.features import problem_features, rescaled
+from decon_core.methods.informed.gate_errors import ErrorLearner
+from decon_core.methods.informed.latent_field import FieldState, LatentField
+from decon_core.methods.informed.model_average import FIELD, ModelAverage, trust_in_prior
+from decon_core.methods.informed.observations import GateErrors, Gates, Likelihood, Observations
+from decon_core.methods.informed.reference import ReferencePrior
+from decon_core.methods.informed.reference_learning import learn_reference
+from decon_core.methods.informed.second_moments import feature_scales
+from decon_core.methods.informed.terms import LEVEL, Terms, pack_features, starting_variances
+from decon_core.problem import Problem
 
-_SAMPLED_GENES = 64
+_SAMPLED_GENES, _FEWEST_GENES, _USUAL_GATES = 640, 4, 36  # more gates, fewer genes
 _ENOUGH_READS = 20  # in the average sample, for a gene to say much
-_SHARES_PRIOR = 8  # the usual shares count as this many genes
-_LEAST_RANK = 8  # with fewer fractions, the others cannot check one
-# The sizes of a gate's error that are weighed, as shares of all cells, and the first guess.
-_ERRORS = np.append(0, np.geomspace(1e-3, 0.25, 16))
-_FIRST_ERROR = 0.01
-_ROUNDS = 3
-_TAILS = 4  # degrees of freedom of the misfits, which are far from normal
-_CONVINCING = 0.75  # gain in log likelihood for each gate, and a further 10 in all
-_CAUTION = 1.5  # turns the squared scale of those heavy tails into a variance
+_STEPS, _FIRST_UPDATE, _SETTLING = 11, 2, (3, 6, 9)
+_BASELINE_GENES = 32
 
 
-def learn_across_genes(problem: Problem, profiles: Arrays) -> Arrays:
-    """`shares` of the models, and `sort_error`: the samples' covariance at an average level 1."""
-    samples, block = _sample(problem)
-    sort_error = np.zeros((len(problem.samples),) * 2)
-    if not len(block):
-        return {"shares": USUAL_SHARES, "sort_error": sort_error}
+def learn(problem: Problem) -> Arrays:
+    """Everything that solving a gene needs from the atlas, the reference and the other genes."""
+    samples = _common_samples(problem)
     cells = np.flatnonzero(problem.design.matrix[samples].any(axis=0))
-    design = problem.design.subset(samples, cells)
-    rivals = Rivals(design, {name: values[cells] for name, values in profiles.items()})
-    gates = gate_signs(problem)[samples]
-    gates = gates[:, gates.any(axis=0)]
-    directions = design.basis.coordinates @ gates
+    gates, genes = Gates(problem.design.subset(samples, cells)), _telling_genes(problem, samples)
+    features, profiles = problem_features(problem)
+    averages = (problem.totals[np.ix_(genes, samples)] / gates.design.sizes) @ gates.pooling.T
+    seen = {term: columns[cells] for term, columns in features.items()}
+    learnt = pack_features(rescaled(features, feature_scales(seen, gates, averages)), profiles)
+    terms, block = Terms(gates, learnt, cells), _sample(problem, genes, samples, len(gates))
+    baseline = np.ones(len(problem.design.anatomy))
+    if problem.reference is not None:
+        reference = learn_reference(problem, gates, terms, samples, cells)
+        learnt |= reference.as_arrays()
+        baselines = ReferencePrior(reference, gates, samples, cells).baselines(block).mean
+    else:
+        if problem.units == "totals":  # in CPM every cell has the same sum, so none is brighter
+            baseline = _shared_baseline(gates, terms, block, features["brightness"][:, 0], cells)
+        baselines = np.tile(baseline[cells], (len(block), 1))
+    errors = ErrorLearner(problem, gates, samples, block)
+    variances, probabilities = _learn_prior(gates, terms, block, baselines, errors)
+    return learnt | {
+        "baseline": baseline,
+        "abundance_known": np.array(problem.abundance_known),
+        "term_variances": variances,
+        "model_probabilities": probabilities,
+        **errors.errors.as_arrays(gates, samples, len(problem.samples)),
+    }
 
-    def explained(variances: Floats) -> tuple[PatternedFit, Floats]:
-        observed = Observed(block, design, (directions * variances) @ directions.T)
-        with np.errstate(all="ignore"):
-            fit = rivals.patterned.fit(observed)
-            return fit, np.array([evidences(gene) for gene in rivals.explain(observed, fit)])
 
-    variances = np.zeros(gates.shape[1])
-    if len(design.basis.rows) >= _LEAST_RANK and not _exact(design, block):
-        variances += (_FIRST_ERROR * design.sizes.max()) ** 2
-    for _ in range(_ROUNDS):
-        fit, evidence = explained(variances)
-        shares, chances = _shares(evidence)
-        if not variances.any():
-            break
-        variances = _gate_errors(design, fit, chances[:, 0], directions, variances)
-    sort_error[np.ix_(samples, samples)] = (gates * _CAUTION * variances) @ gates.T
-    return {"shares": shares, "sort_error": sort_error}
+def _common_samples(problem: Problem) -> Ints:
+    """The samples that most genes have, or else all that hold any cell."""
+    missing, held = np.isnan(problem.totals), problem.design.sizes > 0
+    common = held & (2 * missing.sum(axis=0) <= len(missing))
+    return np.flatnonzero(common if common.any() else held)
 
 
-def _sample(problem: Problem) -> tuple[Ints, Block]:
-    """The samples that most genes have, and genes spread evenly over their profiles there.
-
-    The choice depends on neither the genes' order nor their names.
-    """
+def _telling_genes(problem: Problem, samples: Ints) -> Ints:
+    """The well-measured genes, sorted by their profiles so that their order cannot matter."""
     design = problem.design
-    missing = np.isnan(problem.totals)
-    samples = np.flatnonzero((2 * missing.sum(axis=0) <= len(missing)) & (design.sizes > 0))
-    totals = problem.totals[:, samples]
-    totals = totals[totals.sum(axis=1) > 0]  # NaN fails too
-    if design.noise and design.noise.read_size[samples].all() and len(totals):
-        counted = (totals / design.noise.read_size[samples]).mean(axis=1) >= _ENOUGH_READS
-        totals = totals[counted] if counted.any() else totals
-    if len(totals) > _SAMPLED_GENES:
-        order = np.argsort((totals / design.sizes[samples]).sum(axis=1) / totals.max(axis=1))
-        totals = totals[
-            order[(np.arange(_SAMPLED_GENES) * 2 + 1) * len(order) // (2 * _SAMPLED_GENES)]
-        ]
-    scale = totals.max(axis=1, initial=0) / design.sizes[samples].max(initial=0)
-    return samples, Block(("",) * len(totals), totals / scale[:, None], scale)
+    totals, sizes = problem.totals[:, samples], design.sizes[samples]
+    usable = totals.sum(axis=1) > 0  # NaN fails too
+    if problem.uncounted is not None:
+        usable &= ~problem.uncounted
+    if design.noise and design.noise.read_size[samples].all():
+        counted = usable & ((totals / design.noise.read_size[samples]).mean(1) >= _ENOUGH_READS)
+        usable = counted if counted.any() else usable
+    genes = np.flatnonzero(usable)
+    return genes[np.argsort((totals[genes] / sizes).sum(axis=1) / totals[genes].max(axis=1))]
 
 
-def _exact(design: Design, block: Block) -> bool:
-    """Data said to be exact are believed, until some gene's are impossible."""
-    return design.noise is None and Status.ADJUSTED not in Feasible(design).fit(block).status
+def _sample(problem: Problem, genes: Ints, samples: Ints, gates: int) -> Block:
+    """Evenly spaced among the genes."""
+    design, sizes = problem.design, problem.design.sizes[samples]
+    most = max(int(_SAMPLED_GENES * min(_USUAL_GATES / gates, 1) ** 2), _FEWEST_GENES)
+    count = min(most, len(genes))
+    genes = genes[(np.arange(count) * 2 + 1) * len(genes) // max(2 * count, 1)]
+    totals = without_outliers(problem.totals[genes], design)[0][:, samples]
+    scale = totals.max(axis=1, initial=0) / sizes.max()
+    return Block(tuple(problem.genes[gene] for gene in genes), totals / scale[:, None], scale)
 
 
-def _shares(evidence: Floats) -> tuple[Floats, Floats]:
-    """The models' shares by expectation maximisation, and each gene's chance of each model."""
-    odds = np.nan_to_num([normalised(gene)[0] for gene in evidence])
-    shares = USUAL_SHARES
-    for _ in range(20):
-        chances = odds * shares / np.maximum(odds @ shares, 1e-300)[:, None]
-        shares = chances.sum(axis=0) + _SHARES_PRIOR * USUAL_SHARES
-        shares = shares / shares.sum()
-    return shares, chances
-
-
-def _gate_errors(
-    design: Design, fit: PatternedFit, chances: Floats, directions: Floats, assumed: Floats
+def _shared_baseline(
+    gates: Gates, terms: Terms, block: Block, brightness: Floats, cells: Ints
 ) -> Floats:
-    """The error variance that best explains how each gate departs from what the rest predict."""
-    usable = chances > 0
-    information = row_sums(directions.T @ fit.inverse[usable], directions.T)
-    misfit = fit.pull[usable] @ directions / information
-    squared_level = fit.levels[usable].mean(axis=1, keepdims=True) ** 2
-    predicted = np.maximum(1 / information - assumed * squared_level, 1e-9)
-    candidates = (_ERRORS * design.sizes.max()) ** 2
-    spread = predicted + candidates[:, None, None] * squared_level
-    density = -(np.log(spread) + (_TAILS + 1) * np.log1p(misfit**2 / (_TAILS * spread))) / 2
-    likelihood = chances[usable] @ density
-    gain = (likelihood.max(axis=0) - likelihood[0]).sum()
-    return candidates[likelihood.argmax(axis=0)] * (gain > 10 + _CONVINCING * len(assumed))
+    """Flat, or following the atlas's brightness if the genes' evidence says so.
+
+    Imaged protein builds up over time as the reporters do, and mRNA does not.
+    """
+    block = block[:: max(len(block) // _BASELINE_GENES, 1)]
+    likelihood = Likelihood(gates, GateErrors.none(len(gates)))
+    field = LatentField(terms, likelihood, starting_variances(gates.design.anatomy))
+
+    def baseline(power: float) -> Floats:
+        levels = np.exp(power * brightness)
+        return levels / levels.mean()
+
+    def log_evidence(power: float) -> Floats:
+        baselines = np.tile(baseline(power)[cells], (len(block), 1))
+        return field.fit(Observations.of(block, gates), baselines).log_evidence
+
+    # No one gene may decide, and a flat baseline is taken to be the likelier.
+    gains = np.nan_to_num(log_evidence(CONSTANTS.brightness_power) - log_evidence(0)).clip(-3, 3)
+    share = trust_in_prior(gates.rank) * np.tanh(max(gains.sum(), 0) / 6)
+    return baseline(CONSTANTS.brightness_power * share)
+
+
+def _learn_prior(
+    gates: Gates, terms: Terms, block: Block, baseline: Floats, learner: ErrorLearner
+) -> tuple[Floats, Floats]:
+    """The terms' variances and the models' prior probabilities. `learner` is updated on the way."""
+    trust, observed = trust_in_prior(gates.rank), Observations.of(block, gates)
+    variances = start = starting_variances(gates.design.anatomy)
+    probabilities = np.array(CONSTANTS.model_probabilities)
+    field = LatentField(terms, Likelihood(gates, learner.errors), variances)
+    state, weights, average = field.start(len(block)), np.ones(len(block)), ModelAverage(field)
+    for step in range(_STEPS):
+        field.likelihood, field.variances = Likelihood(gates, learner.errors), variances
+        field.advance(state, observed, baseline, np.arange(len(state)), step)
+        if not (intact := np.isfinite(state.log_evidence + state.levels.sum(axis=1))).all():
+            observed, state = observed[intact], state[intact]
+            baseline, weights = baseline[intact], weights[intact]
+        if not len(state):
+            break
+        fitted = state.levels @ gates.rows.T
+        if step in (_SETTLING[0], _STEPS - 1):
+            data = average.data(observed, fitted, state.misfit_scale)
+            odds = average.odds(state, list(map(average.fit_linear, data, state.levels)))
+            probabilities, by_gene = _model_probabilities(odds, trust)
+            weights = 1 - by_gene[:, FIELD + 2 :].sum(axis=1)  # a flat gene is a field too
+        if _FIRST_UPDATE <= step < _STEPS - 1:
+            variances = _term_variances(state, variances, start, trust * weights)
+            learner.update(state, fitted, weights, step in _SETTLING)
+    return variances, probabilities
+
+
+def _term_variances(state: FieldState, variances: Floats, start: Floats, weights: Floats) -> Floats:
+    """The terms' proportions follow the pooled evidence, and their sum the typical amplitude."""
+    prior = CONSTANTS.starting_weight
+    length = weights @ (state.squared_length * state.variances / state.expected_variances)
+    length, freedom = length[:LEVEL] + 1e-12, (weights @ state.freedom)[:LEVEL] + 1e-12
+    ratio, drift = length / freedom, (variances / start)[:LEVEL]
+    ratio, drift = (x / np.exp(np.average(np.log(x), weights=freedom)) for x in (ratio, drift))
+    overall = np.exp(weights @ np.log(state.amplitude) / (weights.sum() + prior))
+    state.amplitude /= overall
+    factors = overall * (freedom * ratio + prior / drift) / (freedom + prior)
+    return variances * np.append(factors, 1)
+
+
+def _model_probabilities(odds: Floats, trust: float) -> tuple[Floats, Floats]:
+    """The models' prior probabilities, and each gene's posterior ones."""
+    start = probabilities = np.array(CONSTANTS.model_probabilities)
+    for _ in range(20):
+        by_gene = odds * probabilities / (odds @ probabilities)[:, None]
+        probabilities = trust * by_gene.sum(axis=0) + CONSTANTS.model_weight * start
+        probabilities = probabilities / probabilities.sum()
+    return probabilities, by_gene

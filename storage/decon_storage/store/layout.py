@@ -52,6 +52,7 @@ def layout_of(problem: Problem, method: type[Method], settings: Mapping[str, Any
         "tissue": labels("tissue", anatomy.tissues),
         "sample": labels("sample", problem.samples),
         "seen": ("cell", problem.seen),
+        **{name: labels(name, names) for name, names in method.extra_labels().items()},
         "group": ("cell", Groups.of(problem).of_cell),
     }
     if anatomy.weights is not None:

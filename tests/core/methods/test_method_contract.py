@@ -1,11 +1,14 @@
 """What every registered method must do, whatever its model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from decon_core.methods import METHODS, method_named
 from decon_core.methods.base import Status
+from decon_core.problem import Noise
 
 pytestmark = pytest.mark.parametrize("name", METHODS)
 exact_and_noisy = pytest.mark.parametrize("noise", [0, 0.2])
@@ -115,3 +118,38 @@ def test_data_outside_the_cone_still_get_an_answer(name, noise, solve, small):
     totals = matrix @ truth[0]
     totals[1] = 1.5 * totals[0]
     assert_usable(name, solve(name, matrix, totals, anatomy=anatomy, noise=noise))
+
+
+@exact_and_noisy
+def test_groups_are_averaged_by_the_cells_weights(name, noise, solve, small):
+    anatomy, matrix, truth = small
+    weights = np.random.default_rng(0).lognormal(0, 1, len(anatomy))
+    weights /= weights.mean()
+    matrix, weighted = matrix * weights, replace(anatomy, weights=weights)
+    result = solve(name, matrix, truth[:2] @ matrix.T, anatomy=weighted, noise=noise)
+    for node, stop in enumerate(anatomy.tree.stop):
+        expected = np.average(result["cell_mean"][:, node:stop], 1, weights[node:stop])
+        assert_allclose(result["lineage_mean"][:, node], expected, rtol=0.01)
+    if method_named(name).has_variance and not noise:  # the unsorted sample measures this average
+        assert (np.sqrt(result["lineage_variance"][:, 0]) < 0.01 * truth[:2].mean(axis=1)).all()
+
+
+def test_one_outlying_replicate_does_not_distort_a_gene(name, solve, small):
+    anatomy, matrix, _ = small
+    matrix = np.repeat(matrix, 3, axis=0)
+    noise = Noise(0.01 * np.eye(18), np.zeros(18), np.arange(18) // 3)
+    totals = 100 * matrix.sum(axis=1) * np.random.default_rng(0).lognormal(0, 0.02, 18)
+    totals[4] *= 100
+    result = solve(name, matrix, totals, anatomy=anatomy, noise=noise)
+    assert_allclose(result["lineage_mean"][0, :2], 100, rtol=0.1)
+    assert result["cell_mean"].max() < 150
+
+
+@exact_and_noisy
+def test_covariances_with_the_whole_add_up_to_its_variance(name, noise, solve, small):
+    if not method_named(name).has_contrasts:
+        pytest.skip("it gives no covariances")
+    anatomy, matrix, truth = small
+    result = solve(name, matrix, truth @ matrix.T, anatomy=anatomy, noise=noise)
+    whole = result["cell_covariance"].mean(axis=1)
+    assert_allclose(whole, result["lineage_variance"][:, 0], rtol=0.01, atol=1e-6)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -17,7 +19,7 @@ def lineage(name, terminal_only=False):
     return Anatomy.of([tree.names[node] for node in nodes], tree)
 
 
-@pytest.fixture(params=["all cells", "terminal cells", "cells missing", "no tree"])
+@pytest.fixture(params=["all cells", "terminal cells", "cells missing", "weighted", "no tree"])
 def anatomy(request):
     """Lineage C, which has left-right partners and several tissues."""
     whole = lineage("C")
@@ -25,6 +27,7 @@ def anatomy(request):
         "all cells": whole,
         "terminal cells": lineage("C", terminal_only=True),
         "cells missing": whole.subset(np.arange(20, len(whole), 2)),
+        "weighted": replace(whole, weights=np.geomspace(0.1, 10, len(whole))),
         "no tree": Anatomy(whole.cells),
     }[request.param]
 
@@ -49,18 +52,23 @@ class Lab:
         totals = truth @ self.matrix.T
         return totals * np.random.default_rng(0).lognormal(0, noise, totals.shape)
 
-    def problem(self, totals, noise=0, atlas=None, matrix=None):
+    def problem(self, totals, noise=0, atlas=None, matrix=None, anatomy=None, **fields):
+        """`noise` is a Noise or a relative error."""
         matrix = self.matrix if matrix is None else matrix
-        errors = Noise.independent(noise, len(matrix)) if noise else None
+        if not isinstance(noise, Noise):
+            noise = Noise.independent(noise, len(matrix)) if noise else None
         names = numbered("sample", len(matrix)), numbered("gene", len(totals))
-        design = Design(matrix, self.anatomy, errors)
-        return Problem(design, *names, totals, np.ones(len(matrix)), atlas=atlas)
+        design = Design(matrix, anatomy or self.anatomy, noise)
+        return Problem(design, *names, totals, np.ones(len(matrix)), atlas=atlas, **fields)
 
-    def solve(self, totals, only=slice(None), **given):
+    def solver(self, totals, **given):
         problem = self.problem(totals, **{"atlas": self.atlas, **given})
         learnt = Informed.learn(problem, {})
-        solver = Solver(Informed, {}, learnt, problem.design, problem.per_unit)
-        return solver.solve(problem.genes[only], totals[only]) | learnt
+        return Solver(Informed, {}, learnt, problem.design, problem.per_unit), problem.genes
+
+    def solve(self, totals, only=slice(None), **given):
+        solver, genes = self.solver(totals, **given)
+        return solver.solve(genes[only], totals[only]) | solver.learnt
 
 
 @pytest.fixture(scope="session")

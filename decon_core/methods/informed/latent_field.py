@@ -1,0 +1,199 @@
+"""The main model: `x = baseline × g(f)`, with g a squared softplus and f a Gaussian field.
+
+The field's covariance is a sum of terms, and each gene has its own variance v_j for each. Their
+prior is inverse-gamma about `a V_j`, with V learnt across genes and a the gene's amplitude, so
+genes are heavy-tailed and each leans on a few terms. Gauss-Newton steps on f alternate with
+MacKay's updates of v, of a, and of the scales that give the gates' misfit Student's tails.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg.lapack import dtrtri
+
+from decon_core.arrays import Floats
+from decon_core.methods.informed.constants import CONSTANTS
+from decon_core.methods.informed.link import link, slope_at
+from decon_core.methods.informed.observations import ByGene, Likelihood, Observations
+from decon_core.methods.informed.posterior import LowRank, Posterior, log_density
+from decon_core.methods.informed.terms import CELLS, CLADES, LEVEL, SCATTER, Terms
+from decon_core.numerics.linalg import apply, invert
+
+TOLERANCE = 0.1  # of a step, against the gene's standard deviation over cells
+_FEWEST_STEPS, _MOST_STEPS = 3, 30
+_UPDATES = 2  # of the variances in each step, which cost little beside the step
+_FIRST_SLACK, _SLACK_DECAY, _LEAST_SLACK = 1e-2, 0.2, 1e-5  # data are met gradually
+_NEAR_EXACT = 1e-4
+_LONGEST_STEP = 2.0
+
+
+@dataclass(eq=False)
+class FieldState(ByGene):
+    """Where each gene's fit stands. From `levels` on, it describes the last linear model."""
+
+    field: Floats
+    next_variances: Floats
+    amplitude: Floats
+    misfit_scale: Floats
+    last_step: Floats
+    damping: Floats
+    change: Floats
+
+    levels: Floats
+    log_evidence: Floats
+    dual_weights: Floats  # the data's precision matrix times their departure from the prior
+    precision: Floats  # that matrix's diagonal
+    variances: Floats
+    expected_variances: Floats  # the centre of their prior
+    squared_length: Floats  # of each term's fitted coefficients, in prior standard deviations
+    freedom: Floats  # the measurements that each term accounts for
+
+
+class LatentField:
+    def __init__(self, terms: Terms, likelihood: Likelihood, variances: Floats) -> None:
+        self.terms, self.likelihood, self.variances = terms, likelihood, variances
+        self.rows = likelihood.gates.rows
+
+    def start(self, genes: int) -> FieldState:
+        cells, gates = (np.zeros((genes, size)) for size in self.rows.shape[::-1])
+        ones, terms = np.ones(genes), np.tile(self.variances, (genes, 1))
+        first = cells, terms, ones, gates + 1, cells, ones, ones
+        rest = cells, ones, gates, gates, terms, terms, terms, terms
+        return FieldState(*map(np.copy, (*first, *rest)))
+
+    def fit(self, observed: Observations, baseline: Floats) -> FieldState:
+        """Step each gene until it has converged, which leaves its `change` under TOLERANCE."""
+        state, active = self.start(len(observed)), np.arange(len(observed))
+        met = max(self.likelihood.relative_variance.min(), _NEAR_EXACT)
+        for step in range(_MOST_STEPS):
+            self.advance(state, observed, baseline, active, step)
+            if step + 1 >= _FEWEST_STEPS and _slack(step) <= met:
+                active = active[state.change[active] > TOLERANCE]
+        return state
+
+    def advance(
+        self, state: FieldState, observed: Observations, baseline: Floats, genes: Floats, step: int
+    ) -> None:
+        """One step for some genes, in place."""
+        for start in range(0, len(genes), self.terms.batch):
+            part = genes[start : start + self.terms.batch]
+            state[part] = self._step(state[part], observed[part], baseline[part], step)
+
+    def _step(
+        self, state: FieldState, observed: Observations, baseline: Floats, step: int
+    ) -> FieldState:
+        terms = self.terms
+        levels, slope = (baseline * part for part in link(state.field.astype(terms.precision)))
+        fitted = apply(self.rows, levels)
+        feature_emphasis, term_emphasis = terms.emphasis(levels)
+        working, errors = self.likelihood.near(observed, fitted, _slack(step))
+        departure = working - fitted + apply(self.rows, slope * state.field)
+        signals, misfit = terms.signals(slope, feature_emphasis), self.likelihood.misfit(fitted)
+        new = replace(state)
+        for _ in range(_UPDATES):
+            self._condition(new, signals, errors, misfit, departure, term_emphasis)
+            self._update_variances(new, misfit, term_emphasis)
+
+        force = slope * apply(self.rows.T, new.dual_weights)
+        move = terms.covary(force, new.variances, feature_emphasis) - state.field
+        move = move.clip(-_LONGEST_STEP, _LONGEST_STEP)
+        # Steps that undo each other are shortened, and others lengthened again.
+        new.last_step, last = slope * move, state.last_step
+        reverses = np.vecdot(new.last_step, last) < -0.3 * np.vecdot(last, last)
+        new.damping = np.where(reverses, state.damping / 2, np.minimum(1.3 * state.damping, 1))
+        new.field = state.field + new.damping[:, None] * move
+        moved = baseline * link(new.field.astype(terms.precision))[0]
+        size = np.maximum(moved.std(axis=1), 0.1 * moved.mean(axis=1))
+        new.change = np.sqrt(((moved - levels) ** 2).mean(axis=1)) / size
+        # Scatter is added to the expression. In the field, the mode would pile it into a few cells.
+        new.levels = np.maximum(moved + new.variances[:, SCATTER, None] * slope * force, moved / 4)
+        return new
+
+    def _condition(
+        self,
+        state: FieldState,
+        signals: Floats,
+        errors: Floats,
+        misfit: Floats,
+        departure: Floats,
+        emphasis: Floats,
+    ) -> None:
+        """Solve the linear model with the next variances."""
+        precision, (genes, gates) = self.terms.precision, departure.shape
+        variances = state.variances = state.next_variances
+        state.expected_variances = state.amplitude[:, None] * self.variances * emphasis
+        signal = apply(signals.mT, variances.astype(precision)).reshape(errors.shape)
+        inverse, log_determinant = invert(self._total(signal, errors, misfit * state.misfit_scale))
+        dual = state.dual_weights = apply(inverse, departure)
+        state.precision = inverse.diagonal(0, 1, 2).copy()
+        state.log_evidence = log_density(np.vecdot(dual, departure), log_determinant, gates)
+        # A gene pays for its own variances, so that the other models compete fairly.
+        ratios = (variances / state.expected_variances)[:, :LEVEL]
+        state.log_evidence -= CONSTANTS.term_concentration * _penalty(ratios).sum(axis=1)
+        state.log_evidence -= CONSTANTS.amplitude_concentration * _penalty(state.amplitude)
+        products = np.stack([dual[:, :, None] * dual[:, None, :], inverse], 1, dtype=precision)
+        traces = (products.reshape(genes, 2, -1) @ signals.mT).clip(0)
+        state.squared_length, state.freedom = variances * traces[:, 0], variances * traces[:, 1]
+
+    def _update_variances(self, state: FieldState, misfit: Floats, emphasis: Floats) -> None:
+        length, freedom = state.squared_length, state.freedom
+        strength = CONSTANTS.amplitude_concentration
+        state.amplitude = (state.amplitude * length[:, :LEVEL].sum(axis=1) + strength) / (
+            freedom[:, :LEVEL].sum(axis=1) + strength
+        )
+        state.amplitude = np.minimum(state.amplitude, CONSTANTS.largest_variance)
+        strength = CONSTANTS.term_concentration
+        centre = state.amplitude[:, None] * self.variances * emphasis
+        variances = (state.variances * length + strength * centre) / (freedom + strength)
+        state.next_variances = np.minimum(variances, CONSTANTS.largest_variance)
+        state.next_variances[:, LEVEL] = self.variances[LEVEL]
+        variance, tails = misfit * state.misfit_scale, self.likelihood.errors.tails
+        square = state.misfit_scale * (1 + variance * (state.dual_weights**2 - state.precision))
+        state.misfit_scale = (tails + square) / (tails + 1)
+
+    def _total(self, signal: Floats, errors: Floats, more: Floats | float = 0) -> Floats:
+        """The data's covariance, kept positive definite whatever the signal's rounding."""
+        total = errors + signal
+        rounding = 10 * np.finfo(self.terms.precision).eps * signal.diagonal(0, -2, -1)
+        np.einsum("...ii->...i", total)[...] += more + rounding
+        return total
+
+    def posterior(
+        self, mean: Floats, baseline: Floats, variances: Floats, errors: Floats, unexplained: Floats
+    ) -> Posterior:
+        """One gene's Laplace approximation about a mean.
+
+        `unexplained` is a further prior variance of each cell's expression.
+        """
+        terms, relative, amplitude = self.terms, mean / baseline, variances[:LEVEL].sum()
+        widening = CONSTANTS.quiet_widening / (1 + amplitude)
+        widening += CONSTANTS.bright_widening * relative / (CONSTANTS.half_bright + relative)
+        emphasis = terms.emphasis(mean[None])[0][0]
+        # The link's curvature adds most where the field is least sure, as in the first few cells.
+        prior = terms.cell_variances(variances, emphasis)
+        widening *= (prior / prior.mean()) ** CONSTANTS.uneven_widening
+        slope = baseline * np.sqrt(widening * slope_at(relative) ** 2 + 1e-12)
+        own = variances[CELLS] + variances[SCATTER] + unexplained / slope**2
+        seen, shared = terms.covariance_with_gates(slope, variances, emphasis, own)
+        signal = (seen.T @ shared)[: terms.gates, : terms.gates]
+        whitening = np.zeros(2 * shared.shape[1:], terms.precision)
+        whitening[: terms.gates, : terms.gates] = _whitening(self._total(signal, errors))
+        blocks = [
+            LowRank(terms.features, emphasis * variances[terms.feature_term], slope),
+            LowRank(shared @ whitening, -np.ones(len(whitening)), slope),
+        ]
+        return Posterior(mean, own * slope**2, blocks, (slope, variances[CLADES]))
+
+
+def _slack(step: int) -> float:
+    return max(_FIRST_SLACK * _SLACK_DECAY**step, _LEAST_SLACK)
+
+
+def _penalty(ratio: Floats) -> Floats:
+    """How far the log density of an inverse-gamma lies under its peak, for one measurement."""
+    return (1 / ratio - 1 + np.log(ratio)) / 2
+
+
+def _whitening(covariance: Floats) -> Floats:
+    """W with `W Wᵀ` the inverse."""
+    return dtrtri(np.linalg.cholesky(covariance), lower=True)[0].T

@@ -1,0 +1,108 @@
+"""The models of a gene, averaged by their posterior probabilities."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from decon_core.arrays import Floats
+from decon_core.methods.informed.constants import CONSTANTS
+from decon_core.methods.informed.flat_or_clade import FlatOrClade
+from decon_core.methods.informed.latent_field import FieldState, LatentField
+from decon_core.methods.informed.observations import Observations
+from decon_core.methods.informed.posterior import ModelFit, Posterior
+from decon_core.methods.informed.sparse_cells import SparseCells
+
+MODELS = ("field", "flat", "clade", "sparse")
+FIELD, SPARSE = MODELS.index("field"), MODELS.index("sparse")
+_NARROW = 2.0  # root mean square over mean: broader genes are not tried as sparse cells
+_NEGLIGIBLE = 0.02
+_MOST_MATCHING_STEPS = 30
+_LEAST_LEVEL = 1e-9
+
+
+def trust_in_prior(rank: int) -> float:
+    """From 0 to 1. With few independent gates, nothing can show whether the prior is right."""
+    fewest, enough = CONSTANTS.fewest_gates, CONSTANTS.enough_gates
+    return float(np.clip((rank - fewest) / (enough - fewest), 0, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class GeneData:
+    """One gene's working values, and their errors at the field's fit.
+
+    Every model takes the same errors, so that their evidence can be compared.
+    """
+
+    values: Floats
+    errors: Floats
+    is_exact: bool
+
+
+class ModelAverage:
+    def __init__(self, field: LatentField) -> None:
+        self.field, self.rows, gates = field, field.rows, field.likelihood.gates
+        self._trust = trust_in_prior(gates.rank)
+        self._flat_or_clade = FlatOrClade(field.terms.tree, self.rows)
+        self._sparse = SparseCells(field.terms.tree.anatomy, gates)
+        self._rounding = 1e-12 * self.rows @ self.rows.T
+
+    def data(self, observed: Observations, fitted: Floats, misfit_scale: Floats) -> list[GeneData]:
+        likelihood = self.field.likelihood
+        values, errors = likelihood.near(observed, fitted)
+        np.einsum("gii->gi", errors)[...] += likelihood.misfit(fitted) * misfit_scale
+        return list(map(GeneData, values, errors, likelihood.are_exact(observed)))
+
+    def fit_linear(self, data: GeneData, guess: Floats | None = None) -> list[ModelFit | None]:
+        """The models but the field. Sparse cells are looked for where `guess` is bright."""
+        if not np.isfinite(data.errors).all():
+            return [None] * (len(MODELS) - 1)
+        errors = self._rounding if data.is_exact else data.errors
+        sparse = None
+        if guess is not None and (guess**2).mean() > (_NARROW * guess.mean()) ** 2:
+            sparse = self._sparse.fit(data.values, errors, guess)
+        return [*self._flat_or_clade.fit(data.values, errors), sparse]
+
+    @staticmethod
+    def odds(state: FieldState, linear: list[list[ModelFit | None]]) -> Floats:
+        """Genes × models: evidence over the best model's. A broken fit has none."""
+        others = [[fit.log_evidence if fit else np.nan for fit in gene] for gene in linear]
+        values = np.column_stack([state.log_evidence, others])
+        values[~np.isfinite(values)] = -np.inf
+        return np.exp(values - values.max(axis=1, keepdims=True))
+
+    @staticmethod
+    def probabilities(odds: Floats, prior_probabilities: Floats) -> Floats:
+        found = odds * prior_probabilities
+        found[found < _NEGLIGIBLE * found.sum(axis=1, keepdims=True)] = 0
+        return found / found.sum(axis=1, keepdims=True)
+
+    def linear_posteriors(
+        self, data: GeneData, fits: list[ModelFit | None], probabilities: Floats
+    ) -> list[Posterior]:
+        weighty = zip(fits, probabilities[FIELD + 1 :], strict=False)
+        parts = [fit.posterior() for fit, probability in weighty if fit and probability]
+        flat = np.ones(self.rows.shape[1])
+        return [replace(part, mean=self.settled(part.mean, data, flat)) for part in parts]
+
+    def settled(self, mean: Floats, data: GeneData, baseline: Floats) -> Floats:
+        """A mean that gives exact data back, with no more detail than the prior is trusted for."""
+        mean = np.maximum(mean, 0)
+        if data.is_exact:
+            mean = _matched(mean, self.rows, data.values)
+        if self._trust < 1:
+            plainest = _matched(baseline * mean.mean(), self.rows, self.rows @ mean)
+            mean = plainest + self._trust * (mean - plainest)
+        return mean
+
+
+def _matched(mean: Floats, rows: Floats, data: Floats) -> Floats:
+    """A mean that gives the data back, each cell moving in proportion to its level."""
+    mean = mean + _LEAST_LEVEL
+    for _ in range(_MOST_MATCHING_STEPS):
+        gram = (rows * mean) @ rows.T
+        gram += np.diag(1e-10 * gram.diagonal() + 1e-3 * _LEAST_LEVEL)
+        factor = 1 + np.linalg.solve(gram, data - rows @ mean) @ rows
+        mean = mean * np.maximum(factor, 0.05)
+        if abs(data - rows @ mean).max() < 1e-7:
+            break
+    return mean

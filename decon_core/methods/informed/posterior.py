@@ -1,0 +1,185 @@
+"""One gene's posterior, in the one form that every model gives and that survives averaging.
+
+The covariance is `diag(independent) + Σ S U diag(w) Uᵀ S + S Φ diag(v) Φᵀ S`: a diagonal, blocks of
+low rank whose weights w may be negative, and effects inherited down the tree.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from decon_core.arrays import Floats, Ints
+from decon_core.methods.informed.tree_covariance import TreeCovariance
+from decon_core.numerics.accelerate import kernel
+
+
+@dataclass(frozen=True, eq=False)
+class LowRank:
+    columns: Floats  # U, cells × rank
+    weights: Floats  # w
+    scale: Floats | None = None  # the diagonal of S
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """`inherited` is the diagonal of S and the variance of each of the tree's terms."""
+
+    mean: Floats
+    independent: Floats
+    blocks: Sequence[LowRank]
+    inherited: tuple[Floats, Floats] | None = None
+
+    @classmethod
+    def mixture(cls, parts: Sequence["Posterior"], probabilities: Floats) -> "Posterior":
+        """By the law of total variance. At most one part has inherited effects."""
+        if len(parts) == 1:
+            return parts[0]
+        means = np.column_stack([part.mean for part in parts])
+        mean, inherited = means @ probabilities, None
+        blocks = [LowRank(means - mean[:, None], probabilities)]
+        for part, probability in zip(parts, probabilities, strict=True):
+            blocks += [replace(block, weights=probability * block.weights) for block in part.blocks]
+            if part.inherited:
+                inherited = part.inherited[0], probability * part.inherited[1]
+        return cls(mean, probabilities @ [part.independent for part in parts], blocks, inherited)
+
+    def variances(self, tree: TreeCovariance) -> tuple[Floats, Floats]:
+        """Of each cell, and of the average over each group."""
+        anatomy, weights = tree.anatomy, tree.anatomy.cell_weights
+        cells = self.independent.copy()
+        totals = anatomy.group_totals(weights**2 * self.independent)
+        shape = anatomy.cell_of, anatomy.lineage_depth, anatomy.tissue_of, weights
+        for block in self.blocks:
+            columns = np.ascontiguousarray(block.columns)
+            given = self._scale(block).astype(columns.dtype), block.weights.astype(columns.dtype)
+            _add_squares(columns, *given, *shape, cells, totals)
+        groups = totals / anatomy.group_weights**2
+        if self.inherited:
+            in_cells, in_groups = tree.variances(*self.inherited)
+            cells, groups = cells + in_cells, groups + in_groups
+        return cells, groups
+
+    def covariance_with(self, weights: Floats, tree: TreeCovariance) -> Floats:
+        """Of each cell with one weighted sum of the cells."""
+        covariance = self.independent * weights
+        for block in self.blocks:
+            scale, precision = self._scale(block), block.columns.dtype
+            loadings = (scale * weights).astype(precision) @ block.columns
+            covariance += scale * (block.columns @ (block.weights * loadings).astype(precision))
+        if self.inherited:
+            scale, variances = self.inherited
+            modes = tree.project(weights[:, None], scale) * variances[tree.term, None]
+            covariance += scale * tree.expand(modes)[:, 0]
+        return covariance
+
+    def contrast_variances(self, contrasts: "Contrasts") -> Floats:
+        variances = contrasts.squared @ self.independent
+        for block in self.blocks:
+            variances += contrasts.of(block.columns, self._scale(block)) ** 2 @ block.weights
+        if self.inherited:
+            variances += contrasts.inherited(*self.inherited)
+        return variances
+
+    def _scale(self, block: LowRank) -> Floats:
+        return np.ones(len(self.mean)) if block.scale is None else block.scale
+
+
+class Contrasts:
+    """Weighted sums of the cells (contrasts × cells), prepared once for many genes."""
+
+    def __init__(self, weights: Floats, tree: TreeCovariance) -> None:
+        self.weights = sparse.csr_array(weights)
+        self.squared = self.weights.power(2)
+        # One row for each contrast and mode that share a cell: its product with S is the loading.
+        entries, modes = self.weights.tocoo(), len(tree.term)
+        shared = (sparse.diags_array(entries.data) @ tree.matrix[entries.col]).tocoo()
+        pair = entries.row[shared.row].astype(int) * modes + shared.col
+        pairs, row = np.unique(pair, return_inverse=True)
+        shape = len(pairs), weights.shape[1]
+        self._loadings = sparse.csr_array((shared.data, (row, entries.col[shared.row])), shape)
+        self._contrast, mode = np.divmod(pairs, max(modes, 1))
+        self._term = tree.term[mode]
+
+    def of(self, columns: Floats, scale: Floats) -> Floats:
+        weights = self.weights
+        scaled = (weights.data * scale[weights.indices]).astype(columns.dtype)
+        return sparse.csr_array((scaled, weights.indices, weights.indptr), weights.shape) @ columns
+
+    def inherited(self, scale: Floats, variances: Floats) -> Floats:
+        squares = (self._loadings @ scale) ** 2 * variances[self._term]
+        return np.bincount(self._contrast, squares, self.weights.shape[0])
+
+
+@dataclass(frozen=True, eq=False)
+class ModelFit:
+    """One model's account of one gene. `posterior` is called only if the model has some weight."""
+
+    log_evidence: float
+    posterior: Callable[[], Posterior]
+
+
+def log_density(precision_form: Floats, log_determinant: Floats, dimensions: Ints | int) -> Floats:
+    """Of a normal distribution, from `rᵀ Σ⁻¹ r` and `log det Σ`."""
+    return -(precision_form + log_determinant + dimensions * np.log(2 * np.pi)) / 2
+
+
+def normalised(log_odds: Floats) -> tuple[Floats, float]:
+    """Probabilities, and the logarithm of the sum of the odds."""
+    top = log_odds.max()
+    odds = np.exp(log_odds - top)
+    total = odds.sum()
+    return odds / total, float(top + np.log(total))
+
+
+@kernel
+def _add_squares(
+    columns: Floats,
+    scale: Floats,
+    weights: Floats,
+    cell_of: Ints,
+    depth: Ints,
+    tissue_of: Ints,
+    cell_weights: Floats,
+    cells: Floats,
+    groups: Floats,
+) -> None:
+    """Add the weighted squares of each cell's row, and of the rows' sum over each group.
+
+    Backwards through a depth-first order, one running sum for each depth is enough. That stays in
+    the processor's cache, which the sums of all groups would not.
+    """
+    width = columns.shape[1]
+    running = np.zeros(
+        (len(depth) + 2 if len(depth) < 2 else depth.max() + 2, width), columns.dtype
+    )
+    tissues = np.zeros((len(groups) - len(depth), width), columns.dtype)
+    weighted = np.empty_like(scale)
+    for cell in range(len(cells)):
+        cells[cell] += scale[cell] ** 2 * _square(columns[cell], weights)
+        weighted[cell] = scale[cell] * cell_weights[cell]
+    for node in range(len(depth) - 1, -1, -1):
+        cell, total, sisters = cell_of[node], running[depth[node] + 1], running[depth[node]]
+        if cell >= 0:
+            row, weight = columns[cell], weighted[cell]
+            for column in range(width):
+                total[column] += weight * row[column]
+            if tissue_of[cell] >= 0:
+                tissue = tissues[tissue_of[cell]]
+                for column in range(width):
+                    tissue[column] += weight * row[column]
+        groups[node] += _square(total, weights)
+        for column in range(width):
+            sisters[column] += total[column]
+            total[column] = 0
+    for index in range(len(tissues)):
+        groups[len(depth) + index] += _square(tissues[index], weights)
+
+
+@kernel
+def _square(row: Floats, weights: Floats) -> float:
+    square = row.dtype.type(0)
+    for column in range(len(row)):
+        square += weights[column] * row[column] * row[column]
+    return square
