@@ -46,7 +46,7 @@ class Terms:
 
     def __init__(self, gates: Gates, learnt: Arrays, cells: Ints) -> None:
         rough = gates.noise.dispersion.diagonal().min() > _ROUGH**2
-        self.precision: type = np.float32 if rough else np.float64
+        self.precision: type[np.floating] = np.float32 if rough else np.float64
         self.gates = len(gates)
         self.batch = int(np.clip(_LARGEST_BATCH // (len(TERMS) * len(gates) ** 2), 1, 32))
         self.tree = TreeCovariance(gates.design.anatomy)
