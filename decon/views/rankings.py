@@ -12,7 +12,7 @@ from decon_core.analysis.descriptions import describe
 from decon_core.analysis.enrichment import Z95, Comparison, Enrichment, compare
 from decon_core.analysis.resolution import lineage_cells
 from decon_core.arrays import Bools, Ints
-from decon_storage.results.contrasts import compared
+from decon_storage.results.contrasts import averaged, compared
 from decon_storage.results.published import Result
 
 if TYPE_CHECKING:
@@ -47,9 +47,11 @@ class Question:
         """Genes × targets."""
         result, versus = self.result, self.versus
         if versus is None:
-            return compared(result, [(cells, self.other_side(cells)) for cells in targets], genes)
-        here = result.averages(targets, genes)
-        there = versus.averages(list(map(self.other_side, targets)), genes)
+            pairs = [(cells, self.other_side(cells)) for cells in targets]
+            exact = np.array([any(self.resolves(cells)) for cells in targets])
+            return compared(result, pairs, genes, exact)
+        here = averaged(result, targets, genes)
+        there = averaged(versus, list(map(self.other_side, targets)), genes)
         return Comparison(here, there, np.zeros_like(here.mean))
 
     def other_side(self, cells: Bools) -> Bools:

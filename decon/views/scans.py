@@ -39,7 +39,7 @@ def scan(
     genes = np.arange(len(result.genes)) if gene is None else np.array([gene])
     p_values, kept, candidates = np.empty((len(genes), len(asked))), [], []
     cells = [(pairs[at][0].cells, pairs[at][1].cells) for at in asked]
-    for rows, sides in compared_in_blocks(result, cells, genes):
+    for rows, sides in compared_in_blocks(result, cells, genes, exact=True):
         testable = question.testable[genes[rows], None]
         p_values[rows] = sides.p_values(
             question.min_fold, testable & higher[asked], testable & lower[asked]

@@ -32,6 +32,11 @@ class Comparison:
         here, there = Level.joined([p.here for p in parts]), Level.joined([p.there for p in parts])
         return cls(here, there, np.concatenate([part.correlation for part in parts]))
 
+    def update(self, columns: Ints, better: "Comparison") -> None:
+        """Take the errors of some columns from another comparison of the same means."""
+        self.here.sd[:, columns], self.there.sd[:, columns] = better.here.sd, better.there.sd
+        self.correlation[:, columns] = better.correlation
+
     def swapped(self, where: "bool | Bools" = True) -> "Comparison":
         def either(usual: Level, other: Level) -> Level:
             return Level(

@@ -39,8 +39,8 @@ class Level:
 class Region:
     """A set of cells as a weighted sum of stored averages, in one or two ways.
 
-    It is the sum of its own parts, and also the whole less the remainder. `pieces` is the shorter
-    way, and `alternative` the other if that is short enough to be of use.
+    It is the sum of its own parts, and also its tissue or the whole less the remainder. `pieces` is
+    the shorter way, and `alternative` the other if that is short enough to be of use.
     """
 
     pieces: Pieces
@@ -53,10 +53,18 @@ class Region:
         parts = _cover(anatomy, cells & seen, size)
         if anatomy.tree is None or _length(parts) <= 1:
             return cls(parts, [])
-        difference = _cover(anatomy, seen, size) + _cover(anatomy, seen & ~cells, -size)
+        tissues = np.unique(anatomy.tissue_of[cells & seen])
+        is_part = len(tissues) == 1 and tissues[0] >= 0
+        whole = seen & (anatomy.tissue_of == tissues[0]) if is_part else seen
+        difference = _cover(anatomy, whole, size) + _cover(anatomy, whole & ~cells, -size)
         shorter, longer = sorted([parts, difference], key=_length)
         is_useful = _length(longer) <= max(_FEW_PIECES, 2 * _length(shorter))
         return cls(shorter, longer if is_useful else [])
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether it is one stored average, whose variance is then exact."""
+        return _length(self.pieces) == 1
 
 
 def averaging(anatomy: Anatomy, sets: Bools) -> Floats:

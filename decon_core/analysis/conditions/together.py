@@ -8,7 +8,7 @@ condition keeps its own estimate.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 from scipy.special import log_ndtr
@@ -101,6 +101,8 @@ class _Estimate:
             np.nan_to_num(np.hstack([arrays[f"{level}_{moment}"] for level in LEVELS]), copy=False)
             for moment in ("mean", "variance")
         )
+        self.covariance = np.nan_to_num(arrays["cell_covariance"])
+        self.whole = averaging(self.anatomy, problem.seen)
         known = np.isnan(arrays["cell_mean"]).sum(axis=1) == (~problem.seen).sum()
         self.usable = known & np.isin(arrays["status"], [Status.OK, Status.ADJUSTED])
 
@@ -115,11 +117,10 @@ class _Estimate:
         return level.mean[:, 0], level.sd[:, 0] ** 2 + 1e-150
 
     def improved(self, others: Sequence[tuple["_Estimate", Link]]) -> Arrays:
-        first, second = np.zeros((2, *self.mean.shape))
+        moments = _Moments(self)
         for other, link in others:
-            moments = _borrowing(self, other, link)
-            first += moments[0] / len(others)
-            second += moments[1] / len(others)
+            moments.borrow(other, link, 1 / len(others))
+        first, second = moments.first, moments.second
         cells = np.maximum(self.cell_mean + first[:, : len(self.anatomy)], 0)
         found = {"mean": self.spread(cells), "variance": self.variance + second - first**2}
         arrays, ends = dict(self.arrays), np.cumsum([len(self.anatomy), len(self.anatomy.lineages)])
@@ -127,32 +128,53 @@ class _Estimate:
             for level, part in zip(LEVELS, np.split(values, ends, axis=1), strict=True):
                 name = f"{level}_{moment}"
                 arrays[name] = np.where(np.isnan(arrays[name]), np.nan, np.maximum(part, 0))
+        covariance = self.covariance + moments.with_whole - moments.times_whole(first)
+        arrays["cell_covariance"] = covariance + 0 * arrays["cell_covariance"]
         fitted = cells @ self.problem.design.matrix.T / self.problem.per_unit
         arrays["fitted"] = np.where(np.isnan(arrays["fitted"]), np.nan, fitted)
         return arrays
 
 
-def _borrowing(own: _Estimate, other: _Estimate, link: Link) -> tuple[Floats, Floats]:
-    """The mixture's first and second moments about `own.mean`, less those of `own` itself."""
-    usable = own.usable & other.usable
-    samples = len(own.problem.samples), len(other.problem.samples)
-    weight = samples[1] / sum(samples)
-    unchanged = (usable * link.unchanged)[:, None]
-    shift = weight * (other.mean - own.mean)
-    first = unchanged * shift
-    second = first * shift + unchanged * weight * (other.variance - own.variance)
-    likely = usable[:, None] & (link.probability > _UNLIKELY)
-    for chosen in np.unique(link.chosen[likely]):
-        for rises in (True, False):
+class _Moments:
+    """A mixture's moments about an estimate's own mean, less those of the estimate itself."""
+
+    def __init__(self, own: _Estimate) -> None:
+        self.own = own
+        self.first, self.second = np.zeros((2, *own.mean.shape))
+        self.with_whole = np.zeros_like(own.covariance)
+
+    def times_whole(self, shift: Floats) -> Floats:
+        cells = shift[:, : len(self.own.whole)]
+        return cells * (cells @ self.own.whole)[:, None]
+
+    def borrow(self, other: _Estimate, link: Link, share: float) -> None:
+        own, cells = self.own, len(self.own.whole)
+        usable, settled = own.usable & other.usable, 1 - own.spread(link.moved[None] * 1.0)
+
+        def add(genes: Ints | slice, probability: Floats, *moments: Floats) -> None:
+            mean, variance, covariance = moments
+            weight, shift = share * probability[:, None] * settled, mean - own.mean[genes]
+            self.first[genes] += weight * shift
+            self.second[genes] += weight * (shift**2 + variance - own.variance[genes])
+            covariance = self.times_whole(shift) + covariance - own.covariance[genes]
+            self.with_whole[genes] += weight[:, :cells] * covariance
+
+        samples = len(own.problem.samples), len(other.problem.samples)
+        average = [
+            (samples[0] * getattr(own, name) + samples[1] * getattr(other, name)) / sum(samples)
+            for name in ("mean", "variance", "covariance")
+        ]
+        add(slice(None), usable * link.unchanged, *average)
+        likely = usable[:, None] & (link.probability > _UNLIKELY)
+        for chosen, rises in product(np.unique(link.chosen[likely]), (True, False)):
             genes, at = np.nonzero(likely & (link.chosen == chosen) & ((link.gap > 0) == rises))
             if len(genes):
                 gap = link.gap[genes, at], link.gap_sd[genes, at]
                 mean, variance = _changed_in(link.sets[chosen], own, other, genes, *gap)
-                probability, shift = link.probability[genes, at, None], mean - own.mean[genes]
-                first[genes] += probability * shift
-                second[genes] += probability * (shift**2 + variance - own.variance[genes])
-    settled = 1 - own.spread(link.moved[None].astype(float))
-    return first * settled, second * settled
+                widening = np.sqrt(variance / (average[1][genes] + 1e-300))[:, :cells]
+                add(
+                    genes, link.probability[genes, at], mean, variance, widening * average[2][genes]
+                )
 
 
 def _changed_in(

@@ -6,7 +6,6 @@ number of genes costs the same. It is too rough for a gene's own fit, but it sho
 and tissues vary most in this experiment.
 """
 
-
 import numpy as np
 
 from decon_core.arrays import Floats

@@ -1,10 +1,15 @@
-"""Pairs of sets of cells in a published result, with the correlation of their errors."""
+"""Sets of cells in a published result, with the true variances and covariances of their averages.
+
+A run stores each cell's covariance with the whole, which settles a stored set against the rest.
+Other variances are computed again by the method. Where it cannot, they are bounded.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
+from decon_core.analysis.covariances import against_the_rest, with_covariance
 from decon_core.analysis.enrichment import Comparison
 from decon_core.analysis.regions import Level, Region, averages, averaging
 from decon_core.arrays import Bools, Floats, Ints
@@ -12,33 +17,89 @@ from decon_storage.results.published import Result
 
 Pairs = Sequence[tuple[Bools, Bools]]
 
+# Conditions that were solved together mix several posteriors, and only one is computed again.
+_MOST_MIXED_CORRELATION = 0.5
 
-def compared(result: Result, pairs: Pairs, genes: Ints | None = None) -> Comparison:
-    """Genes × pairs."""
-    return Comparison.joined([sides for _, sides in compared_in_blocks(result, pairs, genes)])
+
+def compared(
+    result: Result, pairs: Pairs, genes: Ints | None = None, exact: bool | Bools = False
+) -> Comparison:
+    """Genes × pairs. Only those marked `exact` are computed again, which takes a while."""
+    blocks = compared_in_blocks(result, pairs, genes, exact)
+    return Comparison.joined([sides for _, sides in blocks])
 
 
 def compared_in_blocks(
-    result: Result, pairs: Pairs, genes: Ints | None = None
+    result: Result, pairs: Pairs, genes: Ints | None = None, exact: bool | Bools = False
 ) -> Iterator[tuple[slice, Comparison]]:
     """Some positions in `genes` at a time."""
-    sets = [pair[side] for side in (0, 1) for pair in pairs]
-    regions = [Region.of(result.anatomy, cells, result.outline.seen) for cells in sets]
-    start = 0
+    plan, start = _Plan(result, pairs, exact), 0
     for block in result.blocks(genes):
-        both = averages(regions, partial(result.read, block), len(block))
-        here, there = both[:, : len(pairs)], both[:, len(pairs) :]
-        yield slice(start, start + len(block)), Comparison(here, there, -np.ones_like(here.mean))
+        yield slice(start, start + len(block)), plan.compared(block)
         start += len(block)
+
+
+class _Plan:
+    """Each pair has its smaller side first. `weights` are the sums that must be computed again."""
+
+    def __init__(self, result: Result, pairs: Pairs, exact: bool | Bools) -> None:
+        self.result, anatomy, seen = result, result.anatomy, result.outline.seen
+        sets = np.array(pairs, dtype=bool).reshape(len(pairs), 2, len(seen)) & seen
+        self.whole = averaging(anatomy, seen)
+        self.swapped = sets[:, 0] @ self.whole > sets[:, 1] @ self.whole
+        sets[self.swapped] = sets[self.swapped, ::-1]
+        first, second = sets[:, 0], sets[:, 1]
+        self.regions = [Region.of(anatomy, cells, seen) for cells in (*first, *second)]
+        self.is_stored = np.array([each.is_stored for each in self.regions], bool).reshape(2, -1)
+        usable = first.any(axis=1) & ~(first & second).any(axis=1) & result.has_covariances
+        is_rest = ((first | second) == seen).all(axis=1)
+        self.rest = np.flatnonzero(usable & is_rest)
+        self.own = np.flatnonzero(usable & exact & is_rest & ~self.is_stored[0])
+        self.apart = np.flatnonzero(usable & exact & ~is_rest)
+        self.rest_weights = averaging(anatomy, first[self.rest])
+        self.shares = first[self.rest] @ self.whole
+        one, other = (averaging(anatomy, side[self.apart]) for side in (first, second))
+        self.weights = np.vstack([one, other, one - other, averaging(anatomy, first[self.own])])
+
+    def compared(self, genes: Ints) -> Comparison:
+        result, count, apart, rest = self.result, len(self.swapped), self.apart, self.rest
+        both = averages(self.regions, partial(result.read, genes), len(genes))
+        sides = Comparison(both[:, :count], both[:, count:], -np.ones((len(genes), count)))
+        *of_pairs, of_own = np.split(
+            result.variances(genes, self.weights), len(apart) * np.arange(1, 4), axis=1
+        )
+        sides.here.sd[:, self.own] = np.fmin(sides.here.sd[:, self.own], np.sqrt(of_own))
+        sides.update(apart, with_covariance(sides[:, apart], self.is_stored[:, apart], *of_pairs))
+        if len(rest):
+            cells = np.where(self.whole > 0, result.read(genes, "cell_covariance"), 0)
+            whole, covariance = cells @ self.whole[:, None], cells @ self.rest_weights.T
+            sides.update(rest, against_the_rest(sides[:, rest], self.shares, whole, covariance))
+        if "together" in result.estimate.attributes:
+            again = np.union1d(apart, self.own)
+            sides.correlation[:, again] = sides.correlation[:, again].clip(
+                max=_MOST_MIXED_CORRELATION
+            )
+        return sides.swapped(self.swapped)
+
+
+def averaged(result: Result, sets: Sequence[Bools], genes: Ints | None = None) -> Level:
+    """Genes × sets, like `Result.averages`, but with true variances where the method can."""
+    level, seen = result.averages(sets, genes), result.outline.seen
+    pieced = [not Region.of(result.anatomy, cells, seen).is_stored for cells in sets]
+    if result.has_covariances and any(pieced):
+        weights = averaging(result.anatomy, np.array(sets)[pieced] & seen)
+        variances = np.vstack([result.variances(block, weights) for block in result.blocks(genes)])
+        bounds = level.sd[:, pieced]
+        level.sd[:, pieced] = np.where(variances**0.5 < bounds, variances**0.5, bounds)
+    return level
 
 
 def group_levels(result: Result, genes: Ints) -> Level:
     """Genes × groups: the average over the cells of each."""
     groups = result.groups
-    return result.averages(list(groups.of_cell == np.arange(len(groups.sizes))[:, None]), genes)
+    return averaged(result, list(groups.of_cell == np.arange(len(groups.sizes))[:, None]), genes)
 
 
 def group_means(result: Result, genes: Ints) -> Floats:
-    groups = result.groups
-    weights = averaging(result.anatomy, np.ones(len(result.anatomy), dtype=bool))
+    groups, weights = result.groups, result.anatomy.cell_weights
     return groups.totals(result.read(genes, "cell_mean") * weights) / groups.totals(weights)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from decon_core.analysis.regions import Level, Region, averages
 from decon_core.analysis.resolution import Groups
@@ -12,8 +13,9 @@ from decon_core.arrays import Bools, Floats, Ints
 from decon_core.errors import InputError, listed
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.lineage.spelling import Names
-from decon_core.methods import METHODS
+from decon_core.methods import METHODS, method_named
 from decon_core.methods.base import Status
+from decon_core.methods.solver import Solver
 from decon_core.problem import Problem
 from decon_storage.inputs.worm.genes import other_names
 from decon_storage.store.estimate import Estimate
@@ -21,6 +23,7 @@ from decon_storage.store.folder import DamagedError
 from decon_storage.store.problems import StoredProblem
 from decon_storage.store.runs import Run, chosen_condition
 
+_NOT_OF_THE_POSTERIOR = {"cell_covariance", "held_out_mean", "held_out_variance"}
 _BLOCK_VALUES = 2_000_000
 _UNIT_NAMES = {"cpm": "CPM", "tpm": "TPM"}
 
@@ -137,9 +140,34 @@ class Result:
 
     def read(self, genes: Ints, variable: str, positions: Ints | slice = slice(None)) -> Floats:
         """Genes × positions."""
-        in_a_row = (np.diff(genes) == 1).all()  # Zarr reads a slice faster
-        rows = slice(genes[0], genes[-1] + 1) if in_a_row else genes
-        return self.estimate.read(variable, (rows, positions))
+        return self.estimate.read(variable, (_rows(genes), positions))
+
+    @cached_property
+    def has_covariances(self) -> bool:
+        return "cell_covariance" in self.estimate.plan["variables"]
+
+    @cached_property
+    def _solver(self) -> Solver | None:
+        """None if the method has changed since, so that it would give another posterior."""
+        attributes, outline = self.estimate.attributes, self.outline
+        method = method_named(self.method)
+        if not method.has_contrasts or method.version != attributes["algorithm_version"]:
+            return None
+        learnt = self.run.store.read_arrays(self.estimate.learnt_key)
+        return Solver(method, attributes["settings"], learnt, outline.design, outline.per_unit)
+
+    def variances(self, genes: Ints, weights: Floats) -> Floats:
+        """Genes × weighted sums of the cells, computed again by the method. NaN if it cannot."""
+        if not len(weights) or (solver := self._solver) is None:
+            return np.full((len(genes), len(weights)), np.nan)
+        extras = solver.method.extra_variables(solver.settings).keys() - _NOT_OF_THE_POSTERIOR
+        names = {"cell_mean", *extras}.intersection(self.estimate.plan["variables"])
+        stored = {name: self.estimate.read(name, _rows(genes)) for name in names}
+        stored["status"], problem = self.status[genes], self.problem
+        with threadpool_limits(1):  # the matrices are too small to share out
+            return solver.contrast_variances(
+                [problem.genes[at] for at in genes], problem.totals[genes], stored, weights
+            )
 
     def level(self, genes: Ints, level: str) -> Level:
         """The standard deviation is NaN for a method that has none."""
@@ -152,3 +180,8 @@ class Result:
         regions = [Region.of(self.anatomy, cells, seen) for cells in sets]
         parts = [averages(regions, partial(self.read, b), len(b)) for b in self.blocks(genes)]
         return Level.joined(parts)
+
+
+def _rows(genes: Ints) -> Ints | slice:
+    """Zarr reads a slice faster."""
+    return slice(genes[0], genes[-1] + 1) if (np.diff(genes) == 1).all() else genes
