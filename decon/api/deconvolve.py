@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from decon.api.arguments import Location, Table
 from decon.api.keywords import takes
 from decon.api.quality import warn_of_quality
+from decon_core.analysis.self_check import SelfCheck, held_out_sums
 from decon_core.methods import DEFAULT_METHOD
 from decon_flows.fractions.plan import plan
 from decon_flows.fractions.read import read
@@ -71,12 +72,14 @@ def deconvolve(
         )
     experiment, run = request.experiment, plan(request, MemoryStore(), None)
     warn_of_quality(run)
-    problem, estimates = experiment.problems[condition], {}
+    problem, estimates, checked = experiment.problems[condition], {}, {}
     with threadpool_limits(1):  # as on a worker, so that both give the same digits
         for name, chosen in request.methods.items():
             arrays = solve_whole(Estimate(run.store, request.estimate_keys[condition][name]))
             arrays[OBSERVED] = problem.totals / problem.per_unit
+            if check := SelfCheck.of([held_out_sums(arrays)]):
+                checked["self_check"] = check.described(problem.samples)
             estimates[name] = in_memory(layout_of(problem, chosen, request.settings[name]), arrays)
     return of_run(stacked(estimates, experiment.gene_names), run, condition).assign_attrs(
-        provenance(experiment.hashes), units=problem.units, settings=request.settings
+        provenance(experiment.hashes), units=problem.units, settings=request.settings, **checked
     )

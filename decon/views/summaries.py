@@ -9,11 +9,14 @@ STATUS_HEADER = [name.replace("_", " ") for name in STATUS_NAMES]
 
 
 def print_outcome(run: Run) -> None:
-    """The quality check in short, then genes by status."""
+    """The quality check and the self-check in short, then genes by status."""
     for condition, quality in run.summary["quality"].items():
         print(f"Quality check{f' of {condition}' if condition else ''}: {quality['summary']}")
         for line in quality["warnings"]:
             print(f"  {line}")
+        for method, estimate in run.estimates(condition).items():
+            if check := estimate.self_check():
+                print(f"Self-check of {f'{condition} {method}'.strip()}: {check}")
     manifest = run.manifest
     assert manifest is not None
     print(f"Published run {run.number} in {run.store.location}")

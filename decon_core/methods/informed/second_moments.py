@@ -46,7 +46,7 @@ def feature_scales(
     weights = np.ones(genes)
     for round_ in range(_ROUNDS):
         moments = (residuals.T * weights) @ residuals
-        noise = np.diag(relative * (weights @ ratios**2) / genes + 1e-4)
+        noise = np.diag(relative * (weights @ ratios**2) / genes + CONSTANTS.moment_error**2)
         for _ in range(_UPDATES):  # MacKay's fixed point
             variances = shared[term] * emphasis
             signal = (loadings.T * variances) @ loadings + CONSTANTS.level_variance

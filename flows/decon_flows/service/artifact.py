@@ -24,6 +24,8 @@ def run_markdown(run: Run) -> str:
         lines.append(
             _table([key.replace("_", " ") for key in samples[0]], (row.values() for row in samples))
         )
+        checks = (estimate.self_check() for estimate in run.estimates(condition).values())
+        lines += [markdown_text(check) for check in checks if check]
         if previous and condition in previous.plan["estimates"]:
             lines.append(f"## Genes that changed most since run {previous.number}{suffix}")
             try:

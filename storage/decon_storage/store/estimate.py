@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import zarr
 
+from decon_core.analysis.self_check import SelfCheck, held_out_sums
 from decon_core.arrays import Arrays
 from decon_core.errors import RunError
 from decon_core.methods import METHODS, method_named
@@ -18,6 +19,7 @@ from decon_core.methods.base import Status
 from decon_storage.store.consistency import contradictions, counts_by_status
 from decon_storage.store.folder import DamagedError, Document, Store, is_intact
 from decon_storage.store.layout import Layout
+from decon_storage.store.problems import StoredProblem
 from decon_storage.store.zarr_group import (
     CheckedGroup,
     chunk_key,
@@ -149,6 +151,7 @@ class Estimate:
                 self.store.write(chunk_key(self.group, name, chunk, values.ndim), data)
         record = {
             "status": counts_by_status(arrays["status"]),
+            "held_out": held_out_sums(arrays),
             "seconds": seconds,
             "finished": time.time(),
         }
@@ -187,11 +190,21 @@ class Estimate:
                 f"{self.key} lacks {missing} of its {len(self.chunks)} chunks. Repeat the "
                 "command to compute them; every worker must see the same output folder."
             )
+        check = SelfCheck.of(record.get("held_out") for record in records.values())
         summary = {
             "status": status_counts(records),
+            "held_out": check and check.as_lists(),
             "seconds": sum(record["seconds"] for record in records.values()),
         }
         return self.store.claim_document(f"{self.folder}/finished.json", summary)
+
+    def self_check(self) -> str | None:
+        """Of a finished estimate: how well it predicted held-out gates, if it tried."""
+        sums = self.store.read_document(f"{self.folder}/finished.json").get("held_out")
+        if not (check := SelfCheck.of([sums])):
+            return None
+        problem = StoredProblem(self.store, self.attributes["problem"])
+        return check.described(problem.outline.samples)
 
     def damaged_metadata(self) -> list[str]:
         """The keys of the group's damaged metadata and coordinates."""

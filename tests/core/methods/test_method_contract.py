@@ -143,13 +143,3 @@ def test_one_outlying_replicate_does_not_distort_a_gene(name, solve, small):
     result = solve(name, matrix, totals, anatomy=anatomy, noise=noise)
     assert_allclose(result["lineage_mean"][0, :2], 100, rtol=0.1)
     assert result["cell_mean"].max() < 150
-
-
-@exact_and_noisy
-def test_covariances_with_the_whole_add_up_to_its_variance(name, noise, solve, small):
-    if not method_named(name).has_contrasts:
-        pytest.skip("it gives no covariances")
-    anatomy, matrix, truth = small
-    result = solve(name, matrix, truth @ matrix.T, anatomy=anatomy, noise=noise)
-    whole = result["cell_covariance"].mean(axis=1)
-    assert_allclose(whole, result["lineage_variance"][:, 0], rtol=0.01, atol=1e-6)

@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from decon_core.problem import Noise
+from decon_core.methods import METHODS, method_named
+from decon_core.methods.solver import Solver
+from decon_core.problem import Design, Noise, Problem
+from decon_core.settings import MethodOptions
 
 bounded = pytest.mark.parametrize("name", ["constrained", "constrained-cov", "ep"])
 
@@ -75,3 +78,20 @@ def test_unequal_cell_weights_leave_a_flat_gene_flat(name, solve, small):
     matrix = small[1] * np.geomspace(0.02, 3, small[1].shape[1])
     mean = solve(name, matrix, 5 * matrix.sum(axis=1), noise=0.2)["cell_mean"]
     assert_allclose(mean, 5, rtol=0.2)
+
+
+@pytest.mark.parametrize("name", [name for name in METHODS if method_named(name).has_contrasts])
+@pytest.mark.parametrize("noise", [0, 0.2])
+def test_contrasts_and_covariances_agree_with_the_lineages_variances(name, noise, small):
+    anatomy, matrix, truth = small
+    design = Design(matrix, anatomy, Noise.independent(noise, 6) if noise else None)
+    names, totals, method = tuple("abcdef"), truth @ matrix.T, method_named(name)
+    settings = method.settings_from(MethodOptions())
+    learnt = method.learn(Problem(design, names, names, totals, np.ones(6)), settings)
+    solver = Solver(method, settings, learnt, design, np.ones(6))
+    result = solver.solve(names, totals)
+    whole, first = anatomy.group_means(np.eye(len(anatomy))).T[:2]
+    found = solver.contrast_variances(names, totals, result, np.stack([first, first - whole]))
+    variances = result["lineage_variance"]
+    difference = variances[:, 0] + variances[:, 1] - 2 * result["cell_covariance"] @ first
+    assert_allclose(found, np.column_stack([variances[:, 1], difference]), rtol=0.01)
