@@ -171,6 +171,7 @@ def _places(question: Question, gene: int, by_group: bool) -> Answer:
         "question": f"Where {result.gene_names[gene]} is {_compared(question)}",
         "resolved": bool(table["resolved"].any()),
         "status": str(result.status_names[gene]),
+        **{name: float(values[gene]) for name, values in result.departures.items()},
         "overall": {key: v.item() for key, v in zip(("mean", "low", "high"), values, strict=True)},
     }
 

@@ -11,6 +11,7 @@ from decon_core.errors import listed
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+_FURTHER = {"explained": "explained", "reference_departure": "log2 off reference"}
 _ROWS, _GROUPS, _PAIRS = 20, 3, 10
 _FOUND = {"higher": "enriched", "lower": "depleted", "both": "different"}
 _REPEATED_LABELS = ("lineage", "cell")  # beside `name`
@@ -70,6 +71,8 @@ def _print_places(facts: dict[str, Any]) -> None:
     overall = facts["overall"]
     interval = _interval(overall["low"], overall["high"])
     print(f"Its average over all cells is {formatted(overall['mean'])} ({interval}).")
+    if (departure := facts.get("reference_departure", -1)) >= 0:
+        print(f"In a typical cell it is {2**departure:.1f}-fold from the reference's pattern.")
     if facts["best"]:
         print(f"Best description: {facts['best']}.")
     if facts["as_good"]:
@@ -107,8 +110,9 @@ def _print_rows(table: "DataFrame") -> None:
         labels.remove("gene_name")
     if "name" in labels:
         labels = [label for label in labels if label not in _REPEATED_LABELS]
-    fit = ["explained"] if "explained" in table else []
-    header = ["mean", "interval", "others", "fold", "interval", "q", "discovery", *fit]
+    fit = [name for name in _FURTHER if name in table]
+    header = ["mean", "interval", "others", "fold", "interval", "q", "discovery"]
+    header += [_FURTHER[name] for name in fit]
     print()
     print_table(
         [*(label.replace("_", " ") for label in labels), *header],

@@ -41,7 +41,7 @@ class Question:
             found = self._tested(sides[:, at], cells)
             columns = labels | self.columns(sides[:, at], found) | {"status": result.status_names}
             order = found.order(self.fdr, self.direction)
-            yield DataFrame(columns).take(order).reset_index(drop=True)
+            yield DataFrame(columns | result.departures).take(order).reset_index(drop=True)
 
     def sides(self, targets: Sequence[Bools], genes: Ints | None = None) -> Comparison:
         """Genes × targets."""

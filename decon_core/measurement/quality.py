@@ -72,6 +72,7 @@ class _Check:
         noise = problem.design.noise or Noise.independent(USUAL_VARIATION / 10, count)
         self.noise = replace(noise, read_size=calibration.read_size)
         self.agreement, self.predicted, self.by_reference = np.full((3, count), np.nan)
+        self.confirmed = np.zeros(count, dtype=bool)  # by a reference
         self.flags, self.advice = [""] * count, [""] * count
         self.warnings: list[str] = []
 
@@ -119,7 +120,7 @@ class _Check:
         if (check := ReferenceCheck.of(self.calibration)) is None:
             return
         gate_of, agreement = self.sorting.replicate, check.agreement()
-        self.by_reference = agreement[gate_of]
+        self.by_reference, self.confirmed = agreement[gate_of], check.confirmed[gate_of]
         if check.explains_nothing:
             self.warnings.append(UNRELATED_REFERENCE)
         elif (gates := check.disagreeing()) is None:
@@ -161,7 +162,7 @@ class _Check:
         group, labels = sorting.replicate[present], np.unique(family[~sorting.unsorted[present]])
         families, shares = labels[:, None] == family, sorting.shares()[sorting.first[labels]]
         small = np.minimum(shares, 1 - shares) < _SMALL_GATE
-        cleared = np.zeros(len(family), dtype=bool)
+        cleared = self.confirmed[present]
         for _ in range(_MOST_FAULTS):
             if (prediction := self._predict()) is None:
                 return

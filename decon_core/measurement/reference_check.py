@@ -19,7 +19,7 @@ _FEWEST_GENES = 20
 _FLOOR = 0.2  # of a gene's average
 _TYPED = 0.7  # share of a gate whose cells must have a type, for it to be judged
 _INSIDE = 0.7  # share of a sample in its own cells, at which it is right whatever they weigh
-_POOR = 0.3  # of the estimate's correlation
+_POOR, _GOOD = 0.3, 0.9  # of the estimate's correlation
 _UNRELATED_LEVELS = 0.25  # a correlation; other platforms and stages reach 0.6
 _FEW_GATES = 3  # so few can all be wrong by one swap
 
@@ -111,6 +111,12 @@ class ReferenceCheck:
         """Of the genes' overall log levels, in the samples and in the reference."""
         both = self.observed, self.profiles @ self.estimated.T
         return float(_correlations(*(np.log(x.mean(axis=1, keepdims=True)) for x in both))[0])
+
+    @property
+    def confirmed(self) -> Bools:
+        """The gates whose own cells explain them nearly as well as any could."""
+        found = self.agreement()
+        return (found > self._by_chance) & (found > _GOOD * self.correlations(self.estimated))
 
     def disagreeing(self) -> Ints | None:
         """The gates whose cells are not the stated ones, or None if most are such.

@@ -28,7 +28,7 @@ class Selection:
     def gene_table(self) -> DataFrame:
         result = self.result
         columns = {"gene_name": result.gene_names, "status": result.status_names}
-        table = DataFrame(columns, Index(result.genes, name="gene"))
+        table = DataFrame(columns | result.departures, Index(result.genes, name="gene"))
         return table if self.genes is None else table.take(self.genes)
 
     @cached_property
@@ -55,6 +55,8 @@ class Selection:
             columns = {name: np.asarray(values)[nodes] for name, values in of_nodes.items()}
         if self.level == "cell":
             columns["seen"] = outline.seen
+            if anatomy.weights is not None:
+                columns["weight"] = anatomy.weights
             if outline.filled is not None:
                 columns["filled"] = outline.filled
             columns |= {"group": groups.of_cell, "group_size": groups.sizes[groups.of_cell]}

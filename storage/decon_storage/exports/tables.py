@@ -81,6 +81,9 @@ def long_parts(selection: "Selection") -> Iterator[pa.Table]:
         columns |= {name: _repeated(places[name], place) for name in places}
         columns |= {"mean": _numbers(mean.ravel()), "variance": _numbers(variance.ravel())}
         columns["status"] = _repeated(genes["status"], gene)
+        columns |= {
+            name: _numbers(genes[name].to_numpy()[gene]) for name in selection.result.departures
+        }
         table = pa.table(columns | {name: _repeated(marks[name], place) for name in marks})
         for start in range(0, len(table), _ROWS_AT_ONCE):
             yield table.slice(start, _ROWS_AT_ONCE)

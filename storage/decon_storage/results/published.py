@@ -1,6 +1,7 @@
 """One method's published answer for one condition, read in parts without xarray or Dask."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -24,6 +25,8 @@ from decon_storage.store.problems import StoredProblem
 from decon_storage.store.runs import Run, chosen_condition
 
 _NOT_OF_THE_POSTERIOR = {"cell_covariance", "held_out_mean", "held_out_variance"}
+DEPARTURE = "reference_departure"
+
 _BLOCK_VALUES = 2_000_000
 _UNIT_NAMES = {"cpm": "CPM", "tpm": "TPM"}
 
@@ -111,6 +114,15 @@ class Result:
     @cached_property
     def status_names(self) -> np.ndarray:
         return np.array([status.name.lower() for status in Status])[self.status]
+
+    @cached_property
+    def departures(self) -> dict[str, Floats]:
+        """A column of how far each gene departs from the reference, if the method used one."""
+        if DEPARTURE in self.estimate.plan["variables"]:
+            with suppress(InputError):  # a Dataset may have been cut down
+                if np.isfinite(values := self.estimate.read(DEPARTURE)).any():
+                    return {DEPARTURE: values}
+        return {}
 
     @property
     def testable(self) -> Bools:

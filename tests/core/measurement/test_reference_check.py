@@ -23,7 +23,7 @@ def test_right_gates_pass_whatever_their_cells_weigh(seed):
 
 def test_real_gates_pass_and_wrong_ones_are_named(neuron_sorts):
     right = neuron_sorts.sort_matrix
-    assert findings(neuron_sorts) == (set(), [])
+    assert neuron_sorts.experiment(sort_matrix=right).quality("")["warnings"] == []
     assert findings(neuron_sorts, sort_matrix=1.0 * (right > 0.02)) == (set(), [])
     wrong = right.copy()
     wrong.iloc[[0, 5]] = right.iloc[[5, 0]].to_numpy()

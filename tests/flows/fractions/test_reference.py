@@ -158,3 +158,21 @@ def test_sort_matrix_writes_the_estimate_that_a_run_uses(sorts, tmp_path):
     assert from_file.design.matrix == pytest.approx(sorts.problem().design.matrix)
     with pytest.raises(decon.InputError, match="leave out --gate"):
         decon.sort_matrix(sorts.counts, gate="E+", **given)
+
+
+@pytest.mark.filterwarnings("ignore::decon.QualityWarning")
+def test_departures_are_in_rankings_and_exports(tmp_path):
+    sorts = TypedSorts.make(genes=200, types=5, sorts=6, depth=1e6)
+    changed = sorts.truth.div(sorts.truth.sum(axis=1), axis=0)["t01"].idxmax()
+    reference = sorts.reference.drop(index="g0")
+    reference.loc[changed] = np.roll(reference.loc[changed], 1)
+    result = decon.deconvolve(**sorts.options(sort_matrix=sorts.sort_matrix, reference=reference))
+    ranked = decon.top(result, cell="t01").set_index("gene")["reference_departure"]
+    assert ranked.idxmax() == changed
+    assert np.isnan(ranked["g0"])
+    for name, read in {"genes.csv": pd.read_csv, "genes.xlsx": pd.read_excel}.items():
+        decon.export(result, out=tmp_path / name)
+        exported = read(tmp_path / name).groupby("gene")["reference_departure"].first()
+        assert exported[ranked.index].tolist() == pytest.approx(ranked.tolist(), nan_ok=True)
+    unaided = decon.deconvolve(sorts.counts, sorts.sort_matrix, units="counts")
+    assert "reference_departure" not in decon.top(unaided, cell="t01")
