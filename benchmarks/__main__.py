@@ -6,7 +6,7 @@ from importlib import import_module
 from benchmarks.harness import report
 
 NAMES = (
-    *("kernels", "informed_accuracy", "mcmc", "shapes"),
+    *("kernels", "informed_accuracy", "informed_rna", "mcmc", "shapes"),
     *("commands", "scaling", "views", "mixtures", "groups", "design"),
 )
 

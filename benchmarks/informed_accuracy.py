@@ -1,4 +1,4 @@
-"""Accuracy, calibration and speed of `informed`: `python -m benchmarks.informed_accuracy`."""
+"""`informed` on imaged and invented patterns, and its speed."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,7 +9,9 @@ import pandas as pd
 import xarray as xr
 
 import decon
-from benchmarks.harness import WORM_DATA, Row, report, seconds_per_mflop, standard_cases
+from benchmarks import truths
+from benchmarks.harness import WORM_DATA, Row, seconds_per_mflop, standard_cases
+from benchmarks.informed_rna import covering
 from decon_core.arrays import Floats
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.lineage.sulston import sulston_tree
@@ -43,7 +45,12 @@ class Worm:
         totals = truth @ (matrix.to_numpy() if sorted_as is None else sorted_as).T
         totals = noisy(totals, noise, np.random.default_rng(0))
         table = pd.DataFrame(totals, numbered("gene", len(truth)), matrix.index)
-        options |= {"units": "totals", "method": method, "noise": noise, "atlas": self.atlas}
+        options |= {
+            "units": "totals",
+            "method": method,
+            "noise": noise,
+        }
+        options["atlas"] = "none" if self.atlas is None else self.atlas
         result = decon.deconvolve(table, matrix, **options)
         return result.isel(estimator=0).sel(cell=list(matrix.columns))
 
@@ -57,22 +64,26 @@ def covered(truth: Floats, result: xr.Dataset, of: str = "cell") -> Floats:
     return 100.0 * (abs(z_scores(truth, mean, variance)) <= 2)
 
 
+def imaged() -> Iterator[Row]:
+    for gates, noise, target in (30, 0, 0.865), (15, 0, 0.78), (30, NOISE, 0.755):
+        what = f"imaged, {gates} fractions, {'noisy' if noise else 'exact'}"
+        scores = truths.imaged(gates, noise).scores()
+        yield Row(what, scores["r"], "r", at_least=target)
+        yield from covering(what, scores)
+
+
 def real_patterns(worm: Worm, truth: Floats) -> Iterator[Row]:
     exact, with_noise = worm.solve(truth), worm.solve(truth, noise=NOISE)
-    yield Row("real patterns, 30 fractions", mean_r(truth, exact), "r", at_least=0.85)
     area = np.nanmean(auc(truth > ON, exact.cell_mean.to_numpy()))
-    yield Row("the same", area, "AUC", at_least=0.965)
-    yield Row("15 fractions", mean_r(truth, worm.solve(truth, 15)), "r", at_least=0.795)
-    yield Row("30 fractions, 20% noise", mean_r(truth, with_noise), "r", at_least=0.72)
+    yield Row("imaged, 30 fractions, exact", area, "AUC", at_least=0.965)
 
     lineages = list(worm.anatomy.lineages)
     averages = worm.anatomy.group_means(truth)[:, : len(lineages)]
     for name, result in {"exact": exact, "noisy": with_noise}.items():
         cells = covered(truth, result)
         groups = covered(averages, result.sel(lineage=lineages), "lineage")
-        for what, hits in {"cells": cells, "lineages": groups}.items():
-            yield Row(f"{name}: {what} covered", hits.mean(), "%", at_least=90)
-            yield Row("the same", hits.mean(), "%", at_most=98)
+        yield Row(f"{name}: lineages covered", groups.mean(), "%", at_least=90)
+        yield Row("the same", groups.mean(), "%", at_most=98)
         yield Row(f"{name}: expressing cells covered", cells[truth > ON].mean(), "%", at_least=80)
         by_gene = np.ma.array(cells, mask=truth <= ON).mean(axis=1).mean()
         yield Row("the same, each gene counting equally", by_gene, "%", at_least=80)
@@ -92,6 +103,7 @@ def real_patterns(worm: Worm, truth: Floats) -> Iterator[Row]:
         )
     ours, theirs = np.mean(losses, axis=0)
     yield Row("loss from 1% wrong sort entries", ours, "r", at_most=round(theirs / 2, 3))
+    yield Row("what is left", mean_r(truth, exact) - ours, "r", at_least=0.792)
 
     assert worm.atlas is not None
     unnamed = numbered("cell", truth.shape[1])
@@ -134,14 +146,14 @@ def invented_patterns(worm: Worm) -> Iterator[Row]:
     rng, tree = np.random.default_rng(0), worm.anatomy.tree
     assert tree is not None
     truth = Levels().draw(one_lineage(worm.anatomy)[1], rng)
-    yield Row("one-lineage patterns", mean_r(truth, worm.solve(truth)), "r", at_least=0.58)
+    yield Row("one-lineage patterns", mean_r(truth, worm.solve(truth)), "r", at_least=0.665)
 
     truth = np.zeros((100, len(tree)))
     for gene, levels in enumerate(truth):
         cells = rng.choice(np.flatnonzero(tree.is_terminal), 1 + gene % 5, replace=False)
         levels[cells] = rng.uniform(5, 15, len(cells))
     result, paper = worm.solve(truth), round(mean_r(truth, worm.solve(truth, method="ep")), 3)
-    yield Row("1 to 5 terminal cells", mean_r(truth, result), "r", at_least=paper)
+    yield Row("1 to 5 terminal cells", mean_r(truth, result), "r", at_least=max(paper, 0.742))
     yield Row("those cells covered", covered(truth, result)[truth > 0].mean(), "%", at_least=80)
 
     result = worm.solve(np.ones((300, len(tree))), noise=NOISE)
@@ -170,6 +182,7 @@ def accuracy() -> Iterator[Row]:
         for name in ("sort_matrix_100.tsv.gz", "patterns.tsv.gz")
     )
     worm = Worm(Anatomy.of(cells, tree), matrix, atlas)
+    yield from imaged()
     yield from real_patterns(worm, patterns.to_numpy(float))
     yield from invented_patterns(worm)
     yield from left_out(worm, traced)
@@ -179,7 +192,3 @@ def run() -> Iterator[Row]:
     if WORM_DATA.is_dir():
         yield from accuracy()
     yield from speed()
-
-
-if __name__ == "__main__":
-    report(run())

@@ -33,7 +33,7 @@ class Constants:
     cells_without_tree: float = 0.5  # in place of `cells`, where it stands for clades too
     starting_weight: float = 20.0  # the measurements that each starting variance is worth
     feature_weight: float = 20.0  # the same, for a term's features having equal variances
-    moment_error: float = 0.1  # that the linear model of the second moments is allowed
+    moment_error: float = 0.07  # that the linear model of the second moments is allowed
     feature_floor: float = 0.5  # of a term's variance, which its features share evenly
 
     # Tuned on correlation. How far one gene may depart from what is learnt.
