@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from decon_core.analysis.covariances import against_the_rest, with_covariance
 from decon_core.analysis.enrichment import Comparison
@@ -40,23 +41,28 @@ def compared_in_blocks(
 
 
 class _Plan:
-    """Each pair has its smaller side first. `weights` are the sums that must be computed again."""
+    """A pair's stored side comes first, or else its smaller. `weights` must be computed again."""
 
     def __init__(self, result: Result, pairs: Pairs, exact: bool | Bools) -> None:
         self.result, anatomy, seen = result, result.anatomy, result.outline.seen
         sets = np.array(pairs, dtype=bool).reshape(len(pairs), 2, len(seen)) & seen
         self.whole = averaging(anatomy, seen)
-        self.swapped = sets[:, 0] @ self.whole > sets[:, 1] @ self.whole
-        sets[self.swapped] = sets[self.swapped, ::-1]
+        regions = np.array(
+            [Region.of(anatomy, cells, seen) for cells in sets.reshape(-1, len(seen))], object
+        )
+        is_stored = np.array([region.is_stored for region in regions], bool).reshape(-1, 2)
+        rank = sets @ self.whole - is_stored
+        self.swapped, regions = rank[:, 0] > rank[:, 1], regions.reshape(-1, 2)
+        for sides in (sets, regions, is_stored):
+            sides[self.swapped] = sides[self.swapped, ::-1]
         first, second = sets[:, 0], sets[:, 1]
-        self.regions = [Region.of(anatomy, cells, seen) for cells in (*first, *second)]
-        self.is_stored = np.array([each.is_stored for each in self.regions], bool).reshape(2, -1)
+        self.regions, self.is_stored = regions.T.ravel().tolist(), is_stored.T
         usable = first.any(axis=1) & ~(first & second).any(axis=1) & result.has_covariances
         is_rest = ((first | second) == seen).all(axis=1)
         self.rest = np.flatnonzero(usable & is_rest)
         self.own = np.flatnonzero(usable & exact & is_rest & ~self.is_stored[0])
         self.apart = np.flatnonzero(usable & exact & ~is_rest)
-        self.rest_weights = averaging(anatomy, first[self.rest])
+        self.rest_weights = csr_array(averaging(anatomy, first[self.rest]))
         self.shares = first[self.rest] @ self.whole
         one, other = (averaging(anatomy, side[self.apart]) for side in (first, second))
         self.weights = np.vstack([one, other, one - other, averaging(anatomy, first[self.own])])
@@ -72,7 +78,7 @@ class _Plan:
         sides.update(apart, with_covariance(sides[:, apart], self.is_stored[:, apart], *of_pairs))
         if len(rest):
             cells = np.where(self.whole > 0, result.read(genes, "cell_covariance"), 0)
-            whole, covariance = cells @ self.whole[:, None], cells @ self.rest_weights.T
+            whole, covariance = cells @ self.whole[:, None], (self.rest_weights @ cells.T).T
             sides.update(rest, against_the_rest(sides[:, rest], self.shares, whole, covariance))
         if "together" in result.estimate.attributes:
             again = np.union1d(apart, self.own)
