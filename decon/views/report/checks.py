@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from decon_core.analysis.self_check import SelfCheck, held_out_sums
 from decon_core.errors import listed
 from decon_core.measurement.advice import NOISE_BASIS
 from decon_storage.results.published import Result
@@ -22,6 +23,7 @@ class Check:
     samples: list[dict[str, Any]]
     warnings: list[str]
     findings: list[str]
+    self_check: str
 
     @classmethod
     def of(cls, result: Result) -> "Check":
@@ -30,9 +32,13 @@ class Check:
             _TERSE.sub(r"where a correct gate gives \1", line) for line in quality["warnings"]
         ]
         samples = [{"advice": _advice(row, warnings)} | row for row in quality["samples"]]
+        names, self_check = result.outline.samples, self_check_of(result)
+        by_sample = dict(zip(names, _by_sample(self_check), strict=True)) if self_check else {}
+        samples = [row | by_sample.get(row["sample"], {}) for row in samples]
         samples.sort(key=lambda row: not row["flag"])
         findings = [_noise(quality["noise"]), *_agreement(samples), *_resolution(result)]
-        return cls(result.condition, samples, warnings, findings)
+        words = self_check.described(names) if self_check else ""
+        return cls(result.condition, samples, warnings, findings, words)
 
     @property
     def is_compared(self) -> bool:
@@ -70,6 +76,23 @@ class Verdict:
                 "No sample was flagged, but there are too few replicates, gates or genes to check."
             )
         return cls(words, lines, True)
+
+
+def self_check_of(result: Result) -> SelfCheck | None:
+    """From the values and not the stored summary, since a Dataset may hold only some genes."""
+    if "held_out_mean" not in result.estimate.plan["variables"]:
+        return None
+    names = "observed", "held_out_mean", "held_out_variance"
+    return SelfCheck.of([held_out_sums({name: result.estimate.read(name) for name in names})])
+
+
+def _by_sample(check: SelfCheck) -> list[dict[str, float]]:
+    return [
+        {"held_out_fold": np.exp(folds / genes), "held_out_covered": covered / genes}
+        if genes
+        else {}
+        for genes, covered, folds in zip(check.genes, check.covered, check.log_folds, strict=True)
+    ]
 
 
 def _advice(row: dict[str, Any], warnings: list[str]) -> str:

@@ -8,11 +8,11 @@ import numpy as np
 from decon.views.report.budget import has_room_for
 from decon.views.report.checks import Check, Verdict
 from decon.views.report.packing import Packer
-from decon.views.report.page import Content, View, room_for_values
+from decon.views.report.page import Content, View, plain, room_for_values
 from decon.views.report.paragraph import fractions_paragraph, references_of
 from decon.views.report.places import Places
 from decon.views.report.profiles import profiles_view
-from decon.views.report.values import matrix_of
+from decon.views.report.values import is_bounded, matrix_of, reference_departure
 from decon_core.methods.base import Status
 from decon_storage.inputs.worm.genes import other_names
 from decon_storage.results.published import Result
@@ -80,7 +80,7 @@ def fractions_content(run: Run, methods: Sequence[str], fdr: float, most_bytes: 
     text = {
         "cells": len(first.anatomy),
         "has_tree": first.anatomy.tree is not None,
-        "has_reference": first.outline.reference is not None,
+        "has_reference": "reference_agreement" in checks[0].samples[0],
         "condition_pairs": [(name, name) for name in conditions],
         "checks": checks,
         "verdict": Verdict.of(checks),
@@ -93,8 +93,14 @@ def fractions_content(run: Run, methods: Sequence[str], fdr: float, most_bytes: 
 
 
 def _view(result: Result, places: Places) -> View:
-    details = {"condition": result.condition, "method": result.method, "label": result.label}
+    details: dict[str, Any] = {
+        "condition": result.condition,
+        "method": result.method,
+        "label": result.label,
+    }
     details |= {"status": "".join(map(str, result.status.tolist()))}
+    details["departure"] = None if (folds := reference_departure(result)) is None else plain(folds)
+    details["isBounded"] = is_bounded(result)
     return View(Packer(matrix_of(result, places)), details)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from decon.views.figures.colours import EXPRESSION_COLOURS, PALETTE
@@ -13,6 +14,7 @@ from decon.views.report.budget import STEPS, finest_step
 from decon.views.report.packing import Packer
 from decon.views.terminal import formatted
 from decon_core.analysis.enrichment import Z95
+from decon_core.arrays import Floats
 from decon_core.methods.base import Status
 from decon_storage.store.runs import Run
 
@@ -48,6 +50,11 @@ class Content:
     @property
     def every_view(self) -> list[View]:
         return [view for views in self.views.values() for view in views]
+
+
+def plain(values: Floats) -> list[Any]:
+    """To three places, as JSON can hold them."""
+    return np.where(np.isfinite(values), values.astype(float).round(3), np.array(None)).tolist()
 
 
 def room_for_values(data: dict[str, Any], views: list[View], most_bytes: float) -> float:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from decon.views.report.values import has_intervals
+from decon.views.report.checks import self_check_of
+from decon.views.report.values import has_intervals, reference_departure
 from decon_core.lineage.sulston import sulston_tree
 from decon_storage.results.published import Result
 
@@ -20,7 +21,7 @@ _REFERENCES = {
     "with single-cell data (slides). University of Connecticut.",
 }
 METHOD_WORDS = {
-    "informed": "the posterior mean and variance under a prior {prior}",
+    "informed": "Bayesian model averaging under a prior {prior}",
     "ep": "expectation propagation over all non-negative solutions, with an offset of {offset:g} "
     "(Burdick and Murray 2013)",
     "mcmc": "Markov chain Monte Carlo over all non-negative solutions, with {chains} chains for "
@@ -31,6 +32,7 @@ METHOD_WORDS = {
     "a reporter atlas (Burdick and Murray 2013)",
     "pinv": "the pseudoinverse, with negative values set to zero (Burdick and Murray 2013)",
 }
+_ESTIMATED_DESIGN = "Those weights were estimated from the samples and a single-cell reference."
 _NOISE_SOURCE = {"replicates": "estimated from replicates", "assumed": "assumed", "given": "stated"}
 _MIXTURE_WORDS = {
     "qp": "non-negative least squares on all shared genes (Lindsay et al.)",
@@ -62,7 +64,7 @@ def fractions_paragraph(results: Sequence[Sequence[Result]], fdr: float) -> str:
         "Each sample was modelled as the sum of its cells' expression, weighted by each cell's "
         "probability of being sorted into it"
         + (f", and results are given in {first.units}." if first.units else "."),
-        *_reference(first),
+        *[_ESTIMATED_DESIGN] * all(row["share"] is None for row in rows),
         _noise([quality["noise"] for quality in qualities]),
         *map(_method, results[0]),
         f"The gates divided the cells into {_span(groups, ',')} groups; differences among the "
@@ -88,12 +90,6 @@ def _span(values: Sequence[float], form: str) -> str:
     return " to ".join(dict.fromkeys(format(value, form) for value in (min(values), max(values))))
 
 
-def _reference(result: Result) -> list[str]:
-    if result.outline.composition_error is None:
-        return []
-    return ["Those probabilities were estimated from the samples and a single-cell reference."]
-
-
 def _noise(noises: list[dict[str, Any]]) -> str:
     if not any(noise["variation"] for noise in noises):
         return "Measurements were treated as exact."
@@ -103,13 +99,31 @@ def _noise(noises: list[dict[str, Any]]) -> str:
 
 
 def _method(result: Result) -> str:
-    sources = ["the lineage"] * (result.anatomy.tree is not None)
-    sources += ["an atlas of imaged reporters"] * (result.outline.atlas is not None)
-    prior = f"built on {' and '.join(sources)}" if sources else "that treats the cells alike"
-    words = METHOD_WORDS[result.method].format(
-        prior=prior, **result.estimate.attributes["settings"]
+    attributes = result.estimate.attributes
+    sources = {
+        "the lineage": result.anatomy.tree is not None,
+        "an atlas of imaged reporters": result.outline.atlas is not None,
+        "a single-cell reference": reference_departure(result) is not None,
+    }
+    used = [source for source, is_used in sources.items() if is_used]
+    prior = (
+        f"built on {', '.join(used[:-1])}{' and ' * (len(used) > 1)}{used[-1]}"
+        if used
+        else "that treats the cells alike"
     )
-    return f"The method “{result.method}” used {words}."
+    if check := self_check_of(result):
+        prior += ", with its variances learnt from the experiment's genes (empirical Bayes)"
+    words = METHOD_WORDS[result.method].format(prior=prior, **attributes["settings"])
+    words += "; the conditions were estimated together" * ("together" in attributes)
+    sentence = f"The method “{result.method}” used {words}."
+    if check:
+        where = f" in {result.condition}" if result.condition else ""
+        sentence += (
+            f" When each gate was predicted from the others{where}, "
+            f"{check.covered.sum() / check.genes.sum():.0%} of measurements lay within two "
+            "standard deviations of their prediction."
+        )
+    return sentence
 
 
 def mixtures_paragraph(summary: dict[str, Any], attributes: dict[str, Any], fdr: float) -> str:

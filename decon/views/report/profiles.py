@@ -6,7 +6,7 @@ import numpy as np
 
 from decon.views.likeness import caution, cluster_descriptions, cluster_means, profiles_of
 from decon.views.report.packing import Columns, Matrix, Packer, strips
-from decon.views.report.page import View
+from decon.views.report.page import View, plain
 from decon_core.analysis.clusters import cluster_genes
 from decon_core.arrays import Floats, Ints
 from decon_storage.results.published import Result
@@ -24,7 +24,6 @@ def profiles_view(result: Result) -> View:
 
     gates = np.arange(profiles.vectors.shape[1])
     columns = {"level": Columns(gates[:1]), "vector": Columns(gates, 0, _WEIGHT, unitless=True)}
-    relative = cluster_means(profiles.relative, labels, labels.max()).round(3)
     details = {
         "samples": profiles.averages.samples,
         "comparisons": profiles.comparisons,
@@ -32,6 +31,6 @@ def profiles_view(result: Result) -> View:
         "varies": "".join(map(str, 1 * (profiles.flat_p_values < _FLAT))),
         "cluster": labels.tolist(),
         "descriptions": cluster_descriptions(result, profiles, labels) if labels.any() else [],
-        "relative": np.where(np.isnan(relative), np.array(None), relative).tolist(),
+        "relative": plain(cluster_means(profiles.relative, labels, labels.max())),
     }
     return View(Packer(Matrix(len(labels), columns, read)), details)

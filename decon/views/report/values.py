@@ -12,6 +12,7 @@ from decon_core.methods.base import Status
 from decon_storage.results.contrasts import compared_in_blocks
 from decon_storage.results.published import Result
 
+_MOST_SOLVED_AGAIN = 4000  # genes, at nearly a millisecond each
 _MOST_WEIGHT, _SD_WEIGHT = 16.0, 0.5
 
 
@@ -34,6 +35,19 @@ def has_intervals(result: Result) -> bool:
     """Judged by one gene, since the method itself is slow to import."""
     gene = np.argmax(result.status != Status.FAILED, keepdims=True)
     return bool(np.isfinite(result.read(gene, "cell_variance")).any())
+
+
+def is_bounded(result: Result) -> bool:
+    """Whether a set that is not stored gets a bound on its error, where `top` solves again."""
+    return result.has_covariances and len(result.genes) > _MOST_SOLVED_AGAIN
+
+
+def reference_departure(result: Result) -> Floats | None:
+    """Each gene's typical log2 fold from a single-cell reference, if the method used one."""
+    if "reference_departure" not in result.estimate.plan["variables"]:
+        return None
+    departure = result.estimate.read("reference_departure")
+    return departure if np.isfinite(departure).any() else None
 
 
 def matrix_of(result: Result, places: Places) -> Matrix:
@@ -59,9 +73,12 @@ def matrix_of(result: Result, places: Places) -> Matrix:
     whole = {"whole_mean": Columns(np.arange(1), _last(places), _MOST_WEIGHT)}
     seen = result.outline.seen
     pairs = [*((each.cells, ~each.cells) for each in sets), (seen, seen)]
+    exact = np.array([*(any(places.resolved[each]) for each in sets), False]) & (
+        not is_bounded(result)
+    )
 
     def read(genes: Ints) -> Iterator[list[Floats]]:
-        for rows, found in compared_in_blocks(result, pairs, genes):
+        for rows, found in compared_in_blocks(result, pairs, genes, exact):
             values = {
                 "here_mean": found.here.mean,
                 "here_sd": found.here.sd,

@@ -47,6 +47,10 @@ function showSamples() {
       number("Share of RNA", "share", { show: (row) => percent(row.share) }),
       number("Replicates agree", "replicate_agreement"),
       number("Predicted when left out", "predicted"),
+      number("Typical error (fold)", "held_out_fold"),
+      number("Within the interval", "held_out_covered", {
+        show: (row) => percent(row.held_out_covered),
+      }),
       number("Agrees with the reference", "reference_agreement"),
     ]);
     const groups = anatomyOf({ condition })

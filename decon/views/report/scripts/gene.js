@@ -152,6 +152,12 @@ function showPanel(panel, suffix, scaleNote) {
   const place = markedPlace(panel.anatomy);
   say(part("panel-title"), isComparing() && panel.title);
   say(part("status"), data.statusNotes[view.status[gene]]);
+  const departure = view.departure?.[gene] ?? NaN;
+  say(
+    part("departure"),
+    departure >= 0 &&
+      `The samples put this gene about ${shown(2 ** departure)}-fold from the single-cell reference in a typical cell type.`,
+  );
   say(part("no-intervals"), noIntervals(view));
   say(part("scale-note"), panel.anatomy.isTree && scaleNote);
   showTree(panel, part("tree"), place, suffix);

@@ -110,6 +110,14 @@ async function showRanking(view, place) {
       ".",
     ),
     !set.isResolved && html("p", { class: "warning" }, unresolvedWords(anatomy, place)),
+    set.isResolved &&
+      !set.stored &&
+      view.isBounded &&
+      html(
+        "p",
+        { class: "warning" },
+        "For these cells the report has only an upper bound on the error, so the command decon top may find more genes.",
+      ),
     !view.columns.cell_sd &&
       html(
         "p",
