@@ -102,7 +102,7 @@ def _method(result: Result) -> str:
     attributes = result.estimate.attributes
     sources = {
         "the lineage": result.anatomy.tree is not None,
-        "an atlas of imaged reporters": result.outline.atlas is not None,
+        "an atlas of imaged reporters": result.run.summary.get("has_atlas"),
         "a single-cell reference": reference_departure(result) is not None,
     }
     used = [source for source, is_used in sources.items() if is_used]

@@ -46,6 +46,7 @@ def plan(request: Request, store: Store, chunk_size: int | None) -> Run:
                     store.claim_arrays(changes_key(estimate), changes)
     summary = {
         "notes": experiment.notes,
+        "has_atlas": any(problem.atlas is not None for problem in experiment.problems.values()),
         "quality": {condition: experiment.quality(condition) for condition in experiment.problems},
     }
     return plan_run(store, "fractions", request.estimate_keys, summary, experiment.gene_names)
