@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numba.extending import models, overload, register_jitable, register_model
 
 LANES = 16
 
@@ -20,6 +20,8 @@ _FLAGS = ("contract",)  # multiplications and additions may be fused
 _ROOT_HALF = int(np.float32(0.5**0.5).view(np.int32))
 _MANTISSA_BITS = 23
 _CACHE_LINE = 64  # bytes
+
+intrinsic: Any = extending.intrinsic  # its stubs miss that callers pass no typing context
 
 
 class _Lanes(types.Type):
