@@ -53,7 +53,7 @@ class Constants:
     reference_reads: float = 50.0  # with which a gene counts half as an example
 
     # Tuned on coverage. They scale the Laplace variance, since a mode flattens peaks.
-    quiet_widening: float = 3.2  # of a gene with little pattern, whose variances are least sure
+    quiet_widening: float = 3.7  # of a gene with little pattern, whose variances are least sure
     bright_widening: float = 1.0
     uneven_widening: float = 0.9  # the power of a cell's prior variance over the average cell's
     half_bright: float = 2.0  # times the baseline: half of the bright widening applies

@@ -27,7 +27,7 @@ from decon_core.numerics.truncated import truncated_moments
 # Values of σ². Its root is taken to be uniform, up to about the gene's level.
 _SCATTERS = np.geomspace(1e-4, 1.2, 48) ** 2
 _SCATTER_PRIOR = np.log(np.sqrt(_SCATTERS) / np.sqrt(_SCATTERS).sum())
-_KEPT = 48  # changes that make up the posterior
+_KEPT = 48  # candidates that make up the posterior
 _NEGLIGIBLE = 1e-4
 
 
@@ -55,6 +55,7 @@ class FlatOrClade:
         pairs = members[tree.left[paired]] + members[tree.right[paired]]
         self.members = sparse.vstack([members[groups], pairs], format="csr")
         self._loadings = self.members @ rows.T
+        self._rough_loadings = self._loadings.astype(np.float32)
         odds = np.minimum(
             np.append(sizes[groups], sizes[tree.left[paired]]), CONSTANTS.full_odds_size
         )
@@ -78,9 +79,8 @@ class FlatOrClade:
             return flat, None
 
         # The scatter is integrated out for the best change, and the others are scored against it.
-        loadings = self._loadings @ axes
-        falls, kept = self._likeliest(loadings, seen.data, seen.precision(scatter))
-        signed = loadings[kept] * np.where(falls, -1, 1)[:, None]
+        falls, kept = self._likeliest(seen, seen.precision(scatter))
+        signed = self._loadings[kept] @ axes * (1 - 2 * falls)[:, None]
         best = _changes(signed[0], falls[0], seen.data, precisions.T)[0]
         probabilities, log_evidence = normalised(by_scatter + best)
         scatter = float(probabilities @ _SCATTERS)
@@ -89,16 +89,22 @@ class FlatOrClade:
         chosen = kept, falls, signed, probabilities, *changes
         return flat, ModelFit(log_evidence + others, partial(self._changed, seen, scatter, *chosen))
 
-    def _likeliest(self, loadings: Floats, data: Floats, precision: Floats) -> tuple[Ints, Ints]:
+    def _likeliest(self, seen: _Rotated, precision: Floats) -> tuple[Ints, Ints]:
         """Whether each of the best changes is a fall, and its candidate, by a rough score."""
-        information, shift = loadings**2 @ precision, loadings @ (data * precision)
-        prior = np.array([[CONSTANTS.rise], [CONSTANTS.fall]]) ** 2
-        score = np.array([shift, -shift]).clip(0) ** 2 / (information + 1 / prior)
-        widened = shift.clip(0) ** 2 / (information + 1e-12) - 8  # the prior of a large rise
-        score[0] = np.maximum(score[0], widened)
-        score = ((score - np.log1p(information * prior)) / 2 + self.log_prior).ravel()
+        root = np.sqrt(precision)
+        whitened = self._rough_loadings @ (seen.axes * root).astype(np.float32)
+        information = np.einsum("cg,cg->c", whitened, whitened) + 1e-12
+        shift = (whitened @ (seen.data * root).astype(np.float32)).astype(float)
+        falls = shift < 0
+        prior = np.where(falls, CONSTANTS.fall**2, CONSTANTS.rise**2)
+        score = shift**2 / (information + 1 / prior)
+        score = np.maximum(
+            score, ~falls * shift**2 / information - 8
+        )  # a large rise widens its prior
+        score = (score - np.log1p(information * prior)) / 2 + np.where(falls, *self.log_prior[::-1])
         best = np.argpartition(-score, min(_KEPT, len(score)) - 1)[:_KEPT]
-        return np.divmod(best[np.lexsort([best, -score[best]])], len(loadings))
+        best = best[np.lexsort([best, -score[best]])]
+        return 1 * np.append(falls[best], ~falls[best]), np.tile(best, 2)
 
     def _background(self, seen: _Rotated, scatter: float) -> Posterior:
         shared = self._rows.T @ (scatter * seen.axes) + seen.axes.sum(axis=0)

@@ -20,7 +20,7 @@ from decon_core.methods.informed.terms import CELLS, CLADES, LEVEL, SCATTER, Ter
 from decon_core.numerics.linalg import apply, invert
 
 TOLERANCE = 0.1  # of a step, against the gene's standard deviation over cells
-_FEWEST_STEPS, _MOST_STEPS = 3, 30
+_FEWEST_STEPS, _MOST_STEPS = 2, 30
 _UPDATES = 2  # of the variances in each step, which cost little beside the step
 _FIRST_SLACK, _SLACK_DECAY, _LEAST_SLACK = 1e-2, 0.2, 1e-5  # data are met gradually
 _NEAR_EXACT = 1e-4
@@ -69,6 +69,8 @@ class LatentField:
             self.advance(state, observed, baseline, active, step)
             if step + 1 >= _FEWEST_STEPS and _slack(step) <= met:
                 active = active[state.change[active] > TOLERANCE]
+            if not len(active):
+                break
         return state
 
     def advance(

@@ -15,6 +15,7 @@ from decon_core.methods.informed.sparse_cells import SparseCells
 MODELS = ("field", "flat", "clade", "sparse")
 FIELD, SPARSE = MODELS.index("field"), MODELS.index("sparse")
 _NARROW = 2.0  # root mean square over mean: broader genes are not tried as sparse cells
+_DARK = 0.3
 _NEGLIGIBLE = 0.02
 _MOST_MATCHING_STEPS = 30
 _LEAST_LEVEL = 1e-9
@@ -58,9 +59,15 @@ class ModelAverage:
             return [None] * (len(MODELS) - 1)
         errors = self._rounding if data.is_exact else data.errors
         sparse = None
-        if guess is not None and (guess**2).mean() > (_NARROW * guess.mean()) ** 2:
+        if guess is not None and self._may_be_sparse(data, guess):
             sparse = self._sparse.fit(data.values, errors, guess)
         return [*self._flat_or_clade.fit(data.values, errors), sparse]
+
+    @staticmethod
+    def _may_be_sparse(data: GeneData, guess: Floats) -> bool:
+        """Under noise, a few bright cells show only against gates that are nearly dark."""
+        dark = (data.values < _DARK * guess.mean()).mean() > _DARK
+        return bool((data.is_exact or dark) and (guess**2).mean() > (_NARROW * guess.mean()) ** 2)
 
     @staticmethod
     def odds(state: FieldState, linear: list[list[ModelFit | None]]) -> Floats:

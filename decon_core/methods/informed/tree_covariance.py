@@ -47,9 +47,8 @@ class TreeCovariance:
         self.term = self._node_term[order]
         self._nodes = np.column_stack([nodes, other])[order]
         self._factors = np.column_stack([sd, sign * sd])[order]
-        self._effects = sparse.csr_array(
-            (self._factors.ravel(), (self._nodes.ravel(), np.repeat(nodes, 2))), (len(nodes),) * 2
-        )
+        self._modes = np.argsort(order)[np.column_stack([nodes, other])]
+        self._shares = np.column_stack([sd, (sign * sd)[other]])  # of those modes in each node
 
     def project(self, columns: Floats, scale: Floats) -> Floats:
         """`Φᵀ diag(scale) columns`: modes × columns."""
@@ -60,14 +59,17 @@ class TreeCovariance:
         """`Φ modes`: cells × columns."""
         if not len(self.term):
             return np.zeros((len(self.anatomy), modes.shape[1]), modes.dtype)
-        effects = (self._effects @ modes).astype(modes.dtype)
+        effects = _mixed(np.ascontiguousarray(modes), self._modes, self._shares.astype(modes.dtype))
         pass_down(effects, self.anatomy.lineage_parent)
-        return effects[self.anatomy.node]
+        return effects if len(effects) == len(self.anatomy) else effects[self.anatomy.node]
 
     @cached_property
     def matrix(self) -> sparse.csr_array:
         """Φ."""
-        return (self.anatomy.group_members[: len(self.term)].T @ self._effects).tocsr()
+        nodes = len(self.term)
+        places = np.repeat(np.arange(nodes), 2), self._modes.ravel()
+        effects = sparse.csr_array((self._shares.ravel(), places), (nodes, nodes))
+        return (self.anatomy.group_members[:nodes].T @ effects).tocsr()
 
     def variances(self, scale: Floats, term_variances: Floats) -> tuple[Floats, Floats]:
         """Of `scale` × the inherited effects: in each cell, and averaged over each group."""
@@ -117,15 +119,12 @@ def _common_ancestors(anatomy: Anatomy, earlier: Ints, later: Ints) -> Ints:
 
 
 @kernel
-def _mixed(totals: Floats, nodes: Ints, factors: Floats) -> Floats:
-    modes = np.empty((len(nodes), totals.shape[1]), totals.dtype)
-    for mode in range(len(nodes)):
-        first, second, one, other = (
-            nodes[mode, 0],
-            nodes[mode, 1],
-            factors[mode, 0],
-            factors[mode, 1],
-        )
-        for column in range(totals.shape[1]):
-            modes[mode, column] = one * totals[first, column] + other * totals[second, column]
-    return modes
+def _mixed(rows: Floats, pairs: Ints, factors: Floats) -> Floats:
+    """Each pair of rows, times its two factors and added."""
+    mixed = np.empty((len(pairs), rows.shape[1]), rows.dtype)
+    for index in range(len(pairs)):
+        first, second = pairs[index, 0], pairs[index, 1]
+        one, other = factors[index, 0], factors[index, 1]
+        for column in range(rows.shape[1]):
+            mixed[index, column] = one * rows[first, column] + other * rows[second, column]
+    return mixed
