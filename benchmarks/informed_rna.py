@@ -51,7 +51,9 @@ def neurons(genes: int | None = None) -> Iterator[Row]:
     yield from covering("neurons", scores, peaks=70)
     if not genes:
         known = pd.read_csv(truths.NEURON_DATA / "known_expression.tsv.gz", sep="\t", index_col=0)
-        known = known.loc[known.index.isin(result.gene.values), known.columns.isin(result.cell)]
+        known = known.loc[
+            known.index.isin(result.gene.values), known.columns.isin(result.cell.values)
+        ]
         area = np.nanmean(auc(known.to_numpy() > 0, truths.moments(result, known)[0]))
         yield Row("neurons, against reporters", area, "AUC", at_least=0.77)
 

@@ -53,7 +53,7 @@ class Constants:
     reference_reads: float = 50.0  # with which a gene counts half as an example
 
     # Tuned on coverage. They scale the Laplace variance, since a mode flattens peaks.
-    quiet_widening: float = 3.7  # of a gene with little pattern, whose variances are least sure
+    quiet_widening: float = 3.4  # of a gene with little pattern, whose variances are least sure
     bright_widening: float = 1.0
     uneven_widening: float = 0.9  # the power of a cell's prior variance over the average cell's
     half_bright: float = 2.0  # times the baseline: half of the bright widening applies
@@ -71,6 +71,7 @@ class Constants:
     level_variance: float = 4.0
     largest_variance: float = 30.0
     model_probabilities: tuple[float, ...] = (0.6, 0.25, 0.145, 0.005)
+    least_flat_odds: float = 0.4  # against the field, as they start
     model_weight: float = 8.0  # the genes that those are worth
     fewest_gates: int = 2  # independent gates with which the prior adds no detail...
     enough_gates: int = 8  # ...and with which it is fully trusted

@@ -14,7 +14,7 @@ from decon_core.methods.informed.constants import CONSTANTS
 from decon_core.methods.informed.features import problem_features, rescaled
 from decon_core.methods.informed.gate_errors import ErrorLearner
 from decon_core.methods.informed.latent_field import FieldState, LatentField
-from decon_core.methods.informed.model_average import FIELD, ModelAverage, trust_in_prior
+from decon_core.methods.informed.model_average import FIELD, FLAT, ModelAverage, trust_in_prior
 from decon_core.methods.informed.observations import GateErrors, Gates, Likelihood, Observations
 from decon_core.methods.informed.reference import ReferencePrior
 from decon_core.methods.informed.reference_learning import learn_reference
@@ -51,7 +51,7 @@ def learn(problem: Problem) -> Arrays:
     variances, probabilities = _learn_prior(gates, terms, block, baselines, errors)
     return learnt | {
         "baseline": baseline,
-        "abundance_known": np.array(problem.abundance_known),
+        "abundance_known": np.array(problem.abundance_known and problem.composition_error is None),
         "term_variances": variances,
         "model_probabilities": probabilities,
         **errors.errors.as_arrays(gates, samples, len(problem.samples)),
@@ -137,11 +137,13 @@ def _learn_prior(
             data = average.data(observed, fitted, state.misfit_scale)
             odds = average.odds(state, list(map(average.fit_linear, data, state.levels)))
             probabilities, by_gene = _model_probabilities(odds, trust)
-            weights = 1 - by_gene[:, FIELD + 2 :].sum(axis=1)  # a flat gene is a field too
+            weights = 1 - by_gene[:, FLAT + 1 :].sum(axis=1)  # a flat gene is a field too
         if _FIRST_UPDATE <= step < _STEPS - 1:
             variances = _term_variances(state, variances, start, trust * weights)
             learner.update(state, fitted, weights, step in _SETTLING)
-    return variances, probabilities
+    # A faint field imitates a flat gene, so the evidence cannot show that flat genes are rare.
+    probabilities[FLAT] = max(probabilities[FLAT], CONSTANTS.least_flat_odds * probabilities[FIELD])
+    return variances, probabilities / probabilities.sum()
 
 
 def _term_variances(state: FieldState, variances: Floats, start: Floats, weights: Floats) -> Floats:

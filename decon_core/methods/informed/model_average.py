@@ -13,7 +13,7 @@ from decon_core.methods.informed.posterior import ModelFit, Posterior
 from decon_core.methods.informed.sparse_cells import SparseCells
 
 MODELS = ("field", "flat", "clade", "sparse")
-FIELD, SPARSE = MODELS.index("field"), MODELS.index("sparse")
+FIELD, FLAT, CLADE, SPARSE = range(len(MODELS))
 _NARROW = 2.0  # root mean square over mean: broader genes are not tried as sparse cells
 _DARK = 0.3
 _NEGLIGIBLE = 0.02

@@ -104,7 +104,7 @@ def test_learning_ignores_the_order_of_genes_and_unusable_ones(lab):
         for genes in (totals, np.vstack([unusable, totals[::-1]]))
     ]
     assert_allclose(learnt[0]["model_probabilities"], learnt[1]["model_probabilities"])
-    assert_array_equal(
+    assert_allclose(
         Informed.learn(lab.problem(unusable, 0.2), {})["model_probabilities"],
         CONSTANTS.model_probabilities,
     )
