@@ -7,7 +7,7 @@ from benchmarks.harness import report
 
 NAMES = (
     *("kernels", "informed_accuracy", "informed_rna", "mcmc", "shapes"),
-    *("commands", "scaling", "views", "mixtures", "groups", "design"),
+    *("commands", "scaling", "views", "mixtures", "groups", "design", "reference"),
 )
 
 if __name__ == "__main__":

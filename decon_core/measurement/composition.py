@@ -20,6 +20,7 @@ from decon_core.problem import TypeProfiles
 
 _GENES, _GENES_PER_TYPE, _MOST_GENES = 2500, 8, 8000
 _ABUNDANT = 300  # further genes, whose factors change how much RNA a type has
+_VALUES_AT_ONCE = 2**19
 _ROUNDS, _STEPS = 6, 50
 _DEGREES, _FACTOR_DEGREES = 20, 4  # of Student's t: for residuals, and for log factors
 _DEPARTURE = 0.3  # a usual relative difference between a reference and an experiment
@@ -45,11 +46,8 @@ class Signatures:
         with np.errstate(invalid="ignore"):
             shown = (reference.reads.sum(axis=1) > 0) & (np.nansum(levels, axis=1) > 0)
         genes = np.flatnonzero(shown)
-        mean, variance = shrunken_profiles(reference.reads[genes], reference.depth)
-        level = mean.mean(axis=1, keepdims=True)
-        kept = _informative(mean / level, variance / level**2)
-        kept = np.union1d(kept, np.argsort(-mean.max(axis=1), kind="stable")[:_ABUNDANT])
-        return cls(genes[kept], mean[kept], variance[kept])
+        genes = genes[_informative(reference, genes)]
+        return cls(genes, *shrunken_profiles(reference.reads[genes], reference.depth))
 
 
 def shrunken_profiles(reads: Floats, depth: Floats) -> tuple[Floats, Floats]:
@@ -71,16 +69,24 @@ def shrunken_profiles(reads: Floats, depth: Floats) -> tuple[Floats, Floats]:
     return mean, mean / exposure
 
 
-def _informative(folds: Floats, variances: Floats) -> Ints:
-    """Each type's best markers, and then the genes that differ most surely among all types."""
-    genes, types = folds.shape
+def _informative(reference: TypeProfiles, genes: Ints) -> Ints:
+    """Each type's best markers, the genes that differ most surely, and the most abundant."""
+    types = len(reference.depth)
     wanted = min(max(_GENES, _GENES_PER_TYPE * types), _MOST_GENES)
-    if genes <= wanted:
-        return np.arange(genes)
-    scores = (folds - 1) / np.sqrt(variances + _DEPARTURE**2 * (1 + folds))
-    overall, each = (scores**2).sum(axis=1), wanted // (2 * types)
-    overall[np.argpartition(-scores, each, axis=0)[:each]] = np.inf
-    return np.sort(np.argsort(-overall, kind="stable")[:wanted])
+    if len(genes) <= wanted:
+        return np.arange(len(genes))
+    scores, highest = np.empty((len(genes), types), np.float32), np.empty(len(genes))
+    for block in np.array_split(np.arange(len(genes)), 1 + scores.size // _VALUES_AT_ONCE):
+        mean, variance = shrunken_profiles(reference.reads[genes[block]], reference.depth)
+        level, highest[block] = mean.mean(axis=1, keepdims=True), mean.max(axis=1)
+        scores[block] = (mean - level) / np.sqrt(variance + _DEPARTURE**2 * level * (level + mean))
+    overall, each = np.vecdot(scores, scores), wanted // (2 * types)
+    for of_type in scores.T:
+        overall[np.argpartition(-of_type, each)[:each]] = np.inf
+    return np.union1d(
+        np.argsort(-overall, kind="stable")[:wanted],
+        np.argsort(-highest, kind="stable")[:_ABUNDANT],
+    )
 
 
 @dataclass(frozen=True, eq=False)

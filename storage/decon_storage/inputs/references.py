@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from decon_core.arrays import Floats, Ints
@@ -63,9 +64,11 @@ class Reference:
         """With the types in order of name, so that results do not depend on a file's order."""
         order = np.argsort(self.types)
         worth, position = self.reads_per_unit[order], np.append(np.argsort(order), -1)
+        reads = self.values.take(order, axis=1)
+        reads *= worth
         return TypeProfiles(
             tuple(sorted(self.types)),
-            self.values.take(order, axis=1) * worth,
+            reads,
             self.depth[order] * worth,
             position[type_of_cell],
         )
@@ -107,6 +110,7 @@ def read_reference(
         cells, types = labelled_by_name(cells, limits.CELLS.most)
         if are_cells and 2 * len(types.types) > len(cells.samples):
             raise source.error(f"{_UNLABELLED} If its columns are types, give it as --reference.")
+    pa.default_memory_pool().release_unused()  # the table's text
     limits.REFERENCE_TYPES.check(len(types.types), source.label)
     cells = checked(cells, units, "--single-cell-units" if are_cells else "--reference-units")
     limits.MEASUREMENTS.check(len(types.types) * len(cells.genes), source.label)
@@ -123,7 +127,8 @@ def read_reference(
         )
         pooled[partly] = np.nan
     rows = gene_positions(genes, cells.genes)
-    values = np.where(rows[:, None] < 0, np.nan, pooled[rows])
+    values = pooled[rows].astype(float, copy=False)
+    values[rows < 0] = np.nan
     units = "linear" if units in LOGARITHMS else units
     if units in ("cpm", "tpm") and _are_per_million(depth):
         depth = np.maximum(depth, 1e6)
