@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from decon.api.arguments import Results
 from decon.api.keywords import takes
 from decon.views.options import ReportOptions
 from decon.views.report.fractions import fractions_content
-from decon.views.report.mixtures import mixtures_content
 from decon.views.report.page import rendered
 from decon_core.errors import InputError
 from decon_flows.options import validated
@@ -23,8 +24,11 @@ def report(results: Results, /, **options: Any) -> str:
     if chosen.out is None and is_held(run):
         raise InputError("A Dataset has no folder for its report. Name an .html file with out.")
     out, most_bytes = chosen.out or run.store.url(run.report_key), 1e6 * chosen.max_size
-    with staged_page(Outputs(chosen, results=results), out, run) as path:
+    # The matrices are too small to share out, and reading has the second core.
+    with staged_page(Outputs(chosen, results=results), out, run) as path, threadpool_limits(1):
         if run.plan["kind"] == "mixtures":
+            from decon.views.report.mixtures import mixtures_content  # numba is slow to import
+
             content = mixtures_content(run, chosen.fdr)
         else:
             content = fractions_content(run, chosen.method, chosen.fdr, most_bytes)

@@ -10,6 +10,7 @@ close to normal with variance step² / 12, so 99.9% of values are within step ×
 import base64
 import zlib
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -140,7 +141,8 @@ class Packer:
     def pack(self, step: float) -> tuple[dict[str, Any], dict[str, str]]:
         """What the page needs to read the matrix, and the parts' texts by name."""
         parts = {f"basis-{at}": text for at, text in enumerate(self._packed_bases)}
-        for strip, (level, logs) in enumerate(self.matrix.logs(np.arange(self.matrix.genes))):
+        every_gene = _read_ahead(self.matrix.logs(np.arange(self.matrix.genes)))
+        for strip, (level, logs) in enumerate(every_gene):
             order, tiles = _tiles(list(self._coefficients(logs)), step)
             parts[f"genes-{strip}"] = packed(np.stack([level[order].view(np.int32), order]))
             parts |= {f"{strip}-{at}": tile for at, tile in enumerate(tiles)}
@@ -153,6 +155,15 @@ class Packer:
             "weights": self.matrix.weights.tolist(),
         }
         return description, parts
+
+
+def _read_ahead(strips: Iterator[tuple[Floats, Floats]]) -> Iterator[tuple[Floats, Floats]]:
+    """Reads the next strip in a thread while this one is packed."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, strips, None)
+        while strip := coming.result():
+            coming = reader.submit(next, strips, None)
+            yield strip
 
 
 def _components(block: Floats) -> Ints:

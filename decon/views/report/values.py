@@ -28,7 +28,8 @@ class _ReadOnce(Result):
     def read(self, genes: Ints, variable: str, positions: Ints | slice = slice(None)) -> Floats:
         if variable not in self._latest or not np.array_equal(self._latest[variable][0], genes):
             self._latest[variable] = genes, super().read(genes, variable)
-        return self._latest[variable][1][:, positions]
+        values = self._latest[variable][1]
+        return values[:, positions] if isinstance(positions, slice) else values.take(positions, 1)
 
 
 def has_intervals(result: Result) -> bool:
