@@ -97,10 +97,12 @@ class Variable:
     meaning: str
     power: int = 0  # of the gene's scale: 1 for a level, 2 for a variance
     dtype: str = "float64"
+    bits: int = 19  # of a double's mantissa that the store keeps: good to a millionth
 
 
+# Only its sums over sets of cells are used, in error bars, so 0.4% is precise enough.
 CELL_COVARIANCE = {
-    "cell_covariance": Variable(("cell",), "covariance with the average over all cells", 2)
+    "cell_covariance": Variable(("cell",), "covariance with the average over all cells", 2, bits=7)
 }
 
 

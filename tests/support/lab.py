@@ -13,7 +13,7 @@ import psutil
 import decon
 from decon_core.lineage.sulston import sulston_tree
 
-STORED_PRECISION = 2.0**-21
+STORED_PRECISION = 2.0**-20
 
 
 @dataclass

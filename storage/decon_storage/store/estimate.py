@@ -64,8 +64,7 @@ class Estimate:
             "genes": genes,
             "chunk_size": stored or min(chunk_size, genes),
             "variables": list(layout.variables),
-            "dtypes": {name: variable.dtype for name, variable in layout.variables.items()},
-            "rounded": [name for name, variable in layout.variables.items() if variable.power],
+            "precision": {name: (each.dtype, each.bits) for name, each in layout.variables.items()},
             "attributes": attributes,
         }
         claimed = store.claim_document(estimate._plan_key, plan)
@@ -141,13 +140,13 @@ class Estimate:
 
     def write_chunk(self, chunk: int, arrays: Arrays, seconds: float) -> None:
         """Write a chunk of every variable, then its record. `seconds` were spent solving it."""
-        for name, dtype in self.plan["dtypes"].items():
+        for name, (dtype, bits) in self.plan["precision"].items():
             values, (genes, *shape) = np.asarray(arrays[name], dtype), self._chunk_shapes[name]
             if genes != self.plan["chunk_size"]:  # tasks would overwrite each other's genes
                 raise DamagedError(self.store.location, self._plan_key)
             if values.size:
                 values = values.reshape(self.size(chunk), *shape)
-                data = encoded(rounded(values) if name in self.plan["rounded"] else values, genes)
+                data = encoded(rounded(values, bits), genes)
                 self.store.write(chunk_key(self.group, name, chunk, values.ndim), data)
         record = {
             "status": counts_by_status(arrays["status"]),

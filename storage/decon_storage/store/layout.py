@@ -66,7 +66,7 @@ def layout_of(problem: Problem, method: type[Method], settings: Mapping[str, Any
             "lineage_parent": labels("lineage", np.array([*tree.names, ""], object)[tree.parent]),
         }
     variables = variables_of(method, settings) | {
-        OBSERVED: Variable(("sample",), "what was measured, in the units of the result")
+        OBSERVED: Variable(("sample",), "what was measured, in the units of the result", bits=52)
     }
     sizes = sizes_of(method, settings, problem.design)
     return Layout(variables, coordinates, sizes)

@@ -18,11 +18,11 @@ from decon_core.methods.base import Status
 from decon_storage.store.folder import DamagedError, Document, Store
 from decon_storage.store.layout import Layout
 
-# Of a double's 52 bits of mantissa, 20 are kept, so a value moves by under 5 parts in ten million.
-# Shuffling by bit gathers the other 32, now zero, into runs that compress to nothing.
-_DROPPED_BITS = 32
-_CODECS = (BloscCodec(cname="lz4", clevel=1, shuffle="bitshuffle"), Crc32cCodec())
-_BLOSC = Blosc(cname="lz4", clevel=1, shuffle=Blosc.BITSHUFFLE)
+_MANTISSA_BITS = 52
+# Shuffling by bit gathers the bits that rounding has cleared into runs that compress to nothing.
+_COMPRESSION: Any = {"cname": "zstd", "clevel": 1, "blocksize": 1 << 22}
+_CODECS = (BloscCodec(shuffle="bitshuffle", **_COMPRESSION), Crc32cCodec())
+_BLOSC = Blosc(shuffle=Blosc.BITSHUFFLE, **_COMPRESSION)
 # Zarr would skip a chunk of fill values, which could then not be told from a lost one.
 _EVERY_CHUNK: Any = {"write_empty_chunks": True}
 
@@ -61,13 +61,14 @@ def empty_group(layout: Layout, attributes: Document, chunk_size: int) -> dict[s
     return {name: files[name].to_bytes() for name in order}
 
 
-def rounded(values: np.ndarray) -> np.ndarray:
-    """Values as they are stored."""
-    if values.dtype != np.float64:
+def rounded(values: np.ndarray, bits: int) -> np.ndarray:
+    """Doubles with so many bits of mantissa: a relative error of at most 2^−(bits + 1)."""
+    if values.dtype != np.float64 or bits == _MANTISSA_BITS:
         return values
-    bits = values.view(np.uint64) + np.uint64(1 << _DROPPED_BITS - 1)
-    bits &= ~np.uint64((1 << _DROPPED_BITS) - 1)
-    return bits.view(np.float64)
+    step = 1 << _MANTISSA_BITS - bits
+    pattern = values.view(np.uint64) + np.uint64(step // 2)
+    pattern &= ~np.uint64(step - 1)
+    return pattern.view(np.float64)
 
 
 def chunk_shapes(store: Store, group: str) -> dict[str, tuple[int, ...]]:

@@ -73,7 +73,7 @@ def work(estimate, tasks=10_000, twice=False):
 
 
 def as_stored(variable):
-    return variable.values if variable.name == "ess" else rounded(variable.values)
+    return rounded(variable.values, bits=19)
 
 
 def assert_same_bits(estimate, expected):
