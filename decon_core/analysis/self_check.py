@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from decon_core.arrays import Arrays, Floats
+from decon_core.arrays import Arrays, Bools, Floats
 from decon_core.errors import listed
 
 _OFFSET = 0.1  # of a gene's average, so that zeros do not dominate a fold
@@ -48,6 +48,11 @@ class SelfCheck:
     def as_lists(self) -> list[list[float]]:
         return [sums.tolist() for sums in vars(self).values()]
 
+    @property
+    def poor(self) -> Bools:
+        """The samples whose intervals held too seldom."""
+        return self.covered < _POOR_COVERAGE * self.genes
+
     def described(self, samples: Sequence[str]) -> str:
         genes = self.genes.sum()
         fold, flat = np.exp([self.log_folds.sum() / genes, self.flat_log_folds.sum() / genes])
@@ -56,6 +61,6 @@ class SelfCheck:
             f"({flat:.2f}-fold for a gene's average), and {self.covered.sum() / genes:.0%} of the "
             "measurements were within 2 standard deviations (85% to 98% is usual)."
         )
-        if (poor := self.covered < _POOR_COVERAGE * self.genes).any():
-            text += f" Under 75% were in {listed(np.array(samples)[poor])}: check these gates."
+        if self.poor.any():
+            text += f" Under 75% were in {listed(np.array(samples)[self.poor])}: check these gates."
         return text

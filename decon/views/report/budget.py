@@ -7,7 +7,7 @@ import numpy as np
 
 from decon.views.report.packing import Packer
 
-STEPS = np.geomspace(1e-4, 0.08, 97)  # each 7% coarser than the last
+STEPS = np.geomspace(1e-4, 0.15, 109)  # each 7% coarser than the last
 _COARSEST_FOR_MORE = 0.025  # a further method must leave the others at least this precise
 
 

@@ -24,6 +24,7 @@ class Check:
     warnings: list[str]
     findings: list[str]
     self_check: str
+    is_poorly_predicted: bool
 
     @classmethod
     def of(cls, result: Result) -> "Check":
@@ -38,7 +39,8 @@ class Check:
         samples.sort(key=lambda row: not row["flag"])
         findings = [_noise(quality["noise"]), *_agreement(samples), *_resolution(result)]
         words = self_check.described(names) if self_check else ""
-        return cls(result.condition, samples, warnings, findings, words)
+        is_poor = bool(self_check and self_check.poor.any())
+        return cls(result.condition, samples, warnings, findings, words, is_poor)
 
     @property
     def is_compared(self) -> bool:
@@ -69,6 +71,8 @@ class Verdict:
             )
         elif lines:
             words = "The samples need a look before you trust these results."
+        elif any(check.is_poorly_predicted for check in checks):
+            words = "No sample was flagged, but some fit the others worse than the intervals allow."
         elif all(check.is_compared for check in checks):
             return cls(f"No problem was found in the {len(rows)} samples.", [], False)
         else:

@@ -60,7 +60,8 @@ def fractions_paragraph(results: Sequence[Sequence[Result]], fdr: float) -> str:
     sentences = [
         f"The expression of {len(first.genes):,} genes in {cells} was estimated from {len(rows)} "
         f"samples of {len({row['gate'] for row in rows})} sorting gates{conditions}, using "
-        f"{_software(first.estimate.attributes)}.",
+        f"{_software(first.estimate.attributes)}, which follows the approach of Burdick and Murray "
+        "2013.",
         "Each sample was modelled as the sum of its cells' expression, weighted by each cell's "
         "probability of being sorted into it"
         + (f", and results are given in {first.units}." if first.units else "."),
@@ -113,6 +114,8 @@ def _method(result: Result) -> str:
     )
     if check := self_check_of(result):
         prior += ", with its variances learnt from the experiment's genes (empirical Bayes)"
+        if result.run.summary["quality"][result.condition]["noise"]["basis"] == "assumed":
+            prior += ", which could also revise the assumed noise"
     words = METHOD_WORDS[result.method].format(prior=prior, **attributes["settings"])
     words += "; the conditions were estimated together" * ("together" in attributes)
     sentence = f"The method “{result.method}” used {words}."

@@ -89,9 +89,9 @@ class Places:
 
     @cached_property
     def sets(self) -> dict[bytes, Place]:
-        """The first place with each set of cells."""
+        """One place for each set of cells: a stored one, if there is any."""
         sets: dict[bytes, Place] = {}
-        for place in self.places:
+        for place in sorted(self.places, key=lambda place: place.stored is None):
             sets.setdefault(_key(place.cells), place)
         return sets
 

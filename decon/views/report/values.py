@@ -13,7 +13,7 @@ from decon_storage.results.contrasts import compared_in_blocks
 from decon_storage.results.published import Result
 
 _MOST_SOLVED_AGAIN = 4000  # genes, at nearly a millisecond each
-_MOST_WEIGHT, _SD_WEIGHT = 16.0, 0.5
+_MOST_WEIGHT, _SAMPLE_WEIGHT, _SD_WEIGHT = 48.0, 4.0, 0.5
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def matrix_of(result: Result, places: Places) -> Matrix:
 def _stored_columns(result: Result, places: Places) -> dict[str, Columns]:
     anatomy, dividing, last = result.anatomy, places.dividing, _last(places)
     prominent = np.isin(dividing, [each.nodes[0] for each in places.prominent])
-    samples = Columns(np.arange(len(result.outline.samples)), last, _MOST_WEIGHT / 4)
+    samples = Columns(np.arange(len(result.outline.samples)), last, _SAMPLE_WEIGHT)
     levels = {
         "cell": Columns(np.arange(len(anatomy)), places.node_of_cell),
         "lineage": Columns(dividing, dividing, _weight(anatomy.group_sizes[dividing], prominent)),

@@ -43,7 +43,10 @@ function showSamples() {
       samples.some(({ flag }) => flag) &&
         textColumn("What to do", "advice", (row) => row.advice, { wraps: true }),
       textColumn("Gate", "gate", (row) => row.gate),
-      number("Library size", "library_size"),
+      number("Library size", "library_size", {
+        show: (row) =>
+          row.library_size >= 1000 ? whole(Math.round(row.library_size)) : shown(row.library_size),
+      }),
       number("Share of RNA", "share", { show: (row) => percent(row.share) }),
       number("Replicates agree", "replicate_agreement"),
       number("Predicted when left out", "predicted"),

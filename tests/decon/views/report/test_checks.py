@@ -5,6 +5,7 @@ from importlib.metadata import version
 import pytest
 
 import decon
+from decon.views.report.checks import Check, Verdict
 from decon.views.report.paragraph import METHOD_WORDS
 from decon_core.methods import METHODS
 from tests.support.browser import at_both_widths
@@ -70,3 +71,10 @@ def test_chains_that_did_not_converge_are_named(reader, tmp_path):
     assert reader.texts("#convergence a") == ["g0", "g1", "g2"]
     assert "4 chains" in reader.text() and "treated as exact" in reader.text()
     assert "do not trust its values" in reader.click("#convergence a").text("#status")
+
+
+def test_intervals_that_fail_on_left_out_gates_spoil_the_verdict():
+    samples = [{"flag": "", "predicted": 0.5}]
+    good, poor = (Verdict.of([Check("", samples, [], [], "", each)]) for each in (False, True))
+    assert not good.is_doubtful and "No problem" in good.words
+    assert poor.is_doubtful and "worse than the intervals allow" in poor.words

@@ -50,5 +50,6 @@ def test_rankings_use_the_true_errors_or_say_that_they_do_not(
     monkeypatch.setattr(values, "_MOST_SOLVED_AGAIN", 10)
     page = decon.report(out, out=tmp_path / "r.html")
     assert "may find more" in reader.open(page, "page=rankings&in=body wall muscle").text()
+    assert "may find more" not in reader.open(page, "page=rankings&in=int").text()  # the intestine
     reader.open(page, "page=rankings&in=AB")
     assert_same_ranking(reader.table("#genes"), decon.top(out, lineage="AB"))

@@ -48,7 +48,7 @@ def test_a_tight_size_is_kept_and_its_rounding_is_stated(reader, many_genes, tmp
     assert 0.2e6 < out.stat().st_size <= 0.5e6
     page = reader.open(out, "page=methods").page
     step = page.evaluate("data.views[0].rotated && data.views[0].step")
-    assert 1e-3 < step < 0.08 and f"{100 * step:.2g}%" in reader.text("#rounding")
+    assert 1e-3 < step < 0.15 and f"{100 * step:.2g}%" in reader.text("#rounding")
     stored = decon.open_result(many_genes.out).sel(estimator="ep").load()
     level = stored.cell_mean.mean("cell").values[:, None]
     for name in ("cell_mean", "observed"):
