@@ -172,10 +172,10 @@ def speed() -> Iterator[Row]:
 def accuracy() -> Iterator[Row]:
     tree = sulston_tree()
     cells = list(tree.names)
-    imaged = read_atlas(str(WORM_DATA / "atlas.tsv.gz"))
+    read = read_atlas(str(WORM_DATA / "atlas.tsv.gz"))
     atlas, traced = (
-        pd.DataFrame(values, imaged.cells, imaged.reporters).loc[cells]
-        for values in (imaged.intensity, imaged.traced)
+        pd.DataFrame(values, read.cells, read.reporters).loc[cells]
+        for values in (read.intensity, read.traced)
     )
     matrix, patterns = (
         pd.read_csv(WORM_DATA / name, sep="\t", index_col=0)[cells]

@@ -33,7 +33,7 @@ _NEGLIGIBLE = 1e-4
 
 @dataclass(frozen=True, eq=False)
 class _Rotated:
-    """The data less 1, on `axes` where their covariance is `diag(noise + σ² (1 − noise))`."""
+    """The data less a level of 1, on `axes` where they vary as `diag(noise + σ² (1 − noise))`."""
 
     axes: Floats
     noise: Floats
@@ -43,19 +43,16 @@ class _Rotated:
         return 1 / (self.noise + scatter * (1 - self.noise))
 
 
-class FlatOrClade:
-    """A candidate is a lineage, a tissue or a left-right pair of lineages."""
+class Candidates:
+    """The groups that may be changed: each lineage, tissue and left-right pair of lineages."""
 
-    def __init__(self, tree: TreeCovariance, rows: Floats) -> None:
-        anatomy, self._rows = tree.anatomy, rows
-        self._gram = rows @ rows.T
+    def __init__(self, tree: TreeCovariance) -> None:
+        anatomy = tree.anatomy
         sizes = anatomy.group_sizes
         paired = (sizes[tree.left] > 0) & (sizes[tree.right] > 0)
         groups, members = np.flatnonzero(sizes), anatomy.group_members
         pairs = members[tree.left[paired]] + members[tree.right[paired]]
         self.members = sparse.vstack([members[groups], pairs], format="csr")
-        self._loadings = self.members @ rows.T
-        self._rough_loadings = self._loadings.astype(np.float32)
         odds = np.minimum(
             np.append(sizes[groups], sizes[tree.left[paired]]), CONSTANTS.full_odds_size
         )
@@ -64,10 +61,22 @@ class FlatOrClade:
         odds = np.outer([1, CONSTANTS.fall_odds], odds)
         self.log_prior = np.log(odds / odds.sum())  # rises, then falls
 
+
+class FlatOrClade:
+    """`rows` are gates × cells. If they were multiplied by a baseline, it is a factor on that."""
+
+    def __init__(self, candidates: Candidates, rows: Floats) -> None:
+        self.members, self.log_prior, self._rows = candidates.members, candidates.log_prior, rows
+        self._flat = rows.sum(axis=1)
+        self._level, self._gram = np.outer(self._flat, self._flat), rows @ rows.T
+        self._loadings = self.members @ rows.T
+        self._rough_loadings = self._loadings.astype(np.float32)
+
     def fit(self, data: Floats, errors: Floats) -> tuple[ModelFit, ModelFit | None]:
         """As a flat gene, and as one with a changed group if there are groups."""
-        noise, axes = eigh(errors + 1, errors + 1 + self._gram, check_finite=False)
-        seen = _Rotated(axes, noise.clip(0, 1), (data - 1) @ axes)
+        errors = errors + self._level
+        noise, axes = eigh(errors, errors + self._gram, check_finite=False)
+        seen = _Rotated(axes, noise.clip(0, 1), (data - self._flat) @ axes)
         precisions = seen.precision(_SCATTERS[:, None])
         log_determinant = -np.log(precisions).sum(axis=1) - 2 * np.linalg.slogdet(axes)[1]
         by_scatter = log_density(precisions @ seen.data**2, log_determinant, len(data))
@@ -98,16 +107,15 @@ class FlatOrClade:
         falls = shift < 0
         prior = np.where(falls, CONSTANTS.fall**2, CONSTANTS.rise**2)
         score = shift**2 / (information + 1 / prior)
-        score = np.maximum(
-            score, ~falls * shift**2 / information - 8
-        )  # a large rise widens its prior
+        widened = ~falls * shift**2 / information - 8  # a large rise widens its prior
+        score = np.maximum(score, widened)
         score = (score - np.log1p(information * prior)) / 2 + np.where(falls, *self.log_prior[::-1])
         best = np.argpartition(-score, min(_KEPT, len(score)) - 1)[:_KEPT]
         best = best[np.lexsort([best, -score[best]])]
         return 1 * np.append(falls[best], ~falls[best]), np.tile(best, 2)
 
     def _background(self, seen: _Rotated, scatter: float) -> Posterior:
-        shared = self._rows.T @ (scatter * seen.axes) + seen.axes.sum(axis=0)
+        shared = self._rows.T @ (scatter * seen.axes) + self._flat @ seen.axes
         precision, ones = seen.precision(scatter), np.ones(len(shared))
         blocks = [LowRank(shared, -precision), LowRank(ones[:, None], np.ones(1))]
         return Posterior(1 + shared @ (precision * seen.data), scatter * ones, blocks)
@@ -121,9 +129,8 @@ class FlatOrClade:
         effects = explained.columns @ (signed * explained.weights).T
         bounds, cells = self.members.indptr, self.members.indices
         for column, candidate in enumerate(kept):
-            effects[cells[bounds[candidate] : bounds[candidate + 1]], column] += (
-                1 - 2 * falls[column]
-            )
+            changed = cells[bounds[candidate] : bounds[candidate + 1]]
+            effects[changed, column] += 1 - 2 * falls[column]
         size, size_variance = truncated_moments(precision, shift)
         probabilities = probabilities / probabilities.sum()
         mean = effects @ (probabilities * size)

@@ -48,7 +48,7 @@ def learn(problem: Problem) -> Arrays:
             baseline = _shared_baseline(gates, terms, block, features["brightness"][:, 0], cells)
         baselines = np.tile(baseline[cells], (len(block), 1))
     errors = ErrorLearner(problem, gates, samples, block)
-    variances, probabilities = _learn_prior(gates, terms, block, baselines, errors)
+    variances, probabilities = _learn_prior(problem, gates, terms, block, baselines, errors)
     return learnt | {
         "baseline": baseline,
         "abundance_known": np.array(problem.abundance_known and problem.composition_error is None),
@@ -116,14 +116,20 @@ def _shared_baseline(
 
 
 def _learn_prior(
-    gates: Gates, terms: Terms, block: Block, baseline: Floats, learner: ErrorLearner
+    problem: Problem,
+    gates: Gates,
+    terms: Terms,
+    block: Block,
+    baseline: Floats,
+    learner: ErrorLearner,
 ) -> tuple[Floats, Floats]:
     """The terms' variances and the models' prior probabilities. `learner` is updated on the way."""
     trust, observed = trust_in_prior(gates.rank), Observations.of(block, gates)
     variances = start = starting_variances(gates.design.anatomy)
     probabilities = np.array(CONSTANTS.model_probabilities)
     field = LatentField(terms, Likelihood(gates, learner.errors), variances)
-    state, weights, average = field.start(len(block)), np.ones(len(block)), ModelAverage(field)
+    state, weights = field.start(len(block)), np.ones(len(block))
+    average = ModelAverage(field, own_baselines=problem.reference is not None)
     for step in range(_STEPS):
         field.likelihood, field.variances = Likelihood(gates, learner.errors), variances
         field.advance(state, observed, baseline, np.arange(len(state)), step)
@@ -134,7 +140,7 @@ def _learn_prior(
             break
         fitted = state.levels @ gates.rows.T
         if step in (_SETTLING[0], _STEPS - 1):
-            data = average.data(observed, fitted, state.misfit_scale)
+            data = average.data(observed, baseline, fitted, state.misfit_scale)
             odds = average.odds(state, list(map(average.fit_linear, data, state.levels)))
             probabilities, by_gene = _model_probabilities(odds, trust)
             weights = 1 - by_gene[:, FLAT + 1 :].sum(axis=1)  # a flat gene is a field too

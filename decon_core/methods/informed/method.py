@@ -69,9 +69,9 @@ class Informed(Method):
         terms = Terms(gates, learnt, self.cells)
         self.tree = terms.tree
         self.field = LatentField(terms, likelihood, learnt["term_variances"])
-        self.average = ModelAverage(self.field)
         reference = LearntReference.from_arrays(learnt)
         self.reference = reference and ReferencePrior(reference, gates, self.samples, self.cells)
+        self.average = ModelAverage(self.field, own_baselines=reference is not None)
         self._contrasts: tuple[Floats, Contrasts] | None = None
 
     @cached_property
@@ -90,9 +90,8 @@ class Informed(Method):
             (each.mean, *each.variances(self.tree), each.covariance_with(whole, self.tree))
             for each in posteriors
         ]
-        mean, variance, groups, extras["cell_covariance"] = map(
-            np.array, zip(*moments, strict=True)
-        )
+        mean, variance, groups, covariance = map(np.array, zip(*moments, strict=True))
+        extras["cell_covariance"] = covariance
         if self.reference:
             extras["reference_departure"] = self.reference.departure(block, mean)
         return Solution(mean, status, variance, groups, extras)
@@ -111,7 +110,7 @@ class Informed(Method):
             observed = replace(observed, infeasible=infeasible)
         state = self.field.fit(observed, baselines.mean)
         fitted = apply(gates.rows, state.levels)
-        data = average.data(observed, fitted, state.misfit_scale)
+        data = average.data(observed, baselines.mean, fitted, state.misfit_scale)
         linear = list(map(average.fit_linear, data, state.levels))
         odds = average.odds(state, linear)
         probabilities = average.probabilities(odds, self.learnt["model_probabilities"])
@@ -148,6 +147,10 @@ class Informed(Method):
     ) -> Posterior:
         if not np.isfinite(probabilities).all():
             raise ArithmeticError("no model fits")
+        parts = [
+            replace(part, independent=part.independent + baseline.relative_variance * part.mean**2)
+            for part in parts
+        ]
         if probabilities[FIELD]:
             unexplained = baseline.relative_variance * field_mean**2
             if not self.learnt["abundance_known"]:
@@ -166,9 +169,11 @@ class Informed(Method):
         contrasts, gates, average = self._contrasts[1], self.gates, self.average
         observed = Observations.of(block, gates)
         observed = replace(observed, infeasible=stored["status"] == Status.ADJUSTED)
-        fitted = apply(gates.pooling, stored["field_fit"] / self.design.sizes)
-        data = average.data(observed, fitted, stored["misfit_scale"][:, gates.first])
         baselines = self._baselines(block)
+        fitted = apply(gates.pooling, stored["field_fit"] / self.design.sizes)
+        data = average.data(
+            observed, baselines.mean, fitted, stored["misfit_scale"][:, gates.first]
+        )
         variances = np.empty((len(block), len(weights)))
         for gene, shares in enumerate(stored["model_probability"]):
             if shares[SPARSE]:  # its cells were proposed from a fit that is not stored

@@ -6,7 +6,7 @@ import numpy as np
 
 from decon_core.arrays import Floats
 from decon_core.methods.informed.constants import CONSTANTS
-from decon_core.methods.informed.flat_or_clade import FlatOrClade
+from decon_core.methods.informed.flat_or_clade import Candidates, FlatOrClade
 from decon_core.methods.informed.latent_field import FieldState, LatentField
 from decon_core.methods.informed.observations import Observations
 from decon_core.methods.informed.posterior import ModelFit, Posterior
@@ -37,21 +37,28 @@ class GeneData:
     values: Floats
     errors: Floats
     is_exact: bool
+    baseline: Floats
 
 
 class ModelAverage:
-    def __init__(self, field: LatentField) -> None:
+    """If genes have their `own_baselines`, a clade is raised or lowered against that baseline."""
+
+    def __init__(self, field: LatentField, own_baselines: bool) -> None:
         self.field, self.rows, gates = field, field.rows, field.likelihood.gates
         self._trust = trust_in_prior(gates.rank)
-        self._flat_or_clade = FlatOrClade(field.terms.tree, self.rows)
+        self._candidates = Candidates(field.terms.tree)
+        self._flat_or_clade = FlatOrClade(self._candidates, self.rows)
+        self._own_baselines = own_baselines and len(field.terms.tree.term) > 0
         self._sparse = SparseCells(field.terms.tree.anatomy, gates)
         self._rounding = 1e-12 * self.rows @ self.rows.T
 
-    def data(self, observed: Observations, fitted: Floats, misfit_scale: Floats) -> list[GeneData]:
+    def data(
+        self, observed: Observations, baselines: Floats, fitted: Floats, misfit_scale: Floats
+    ) -> list[GeneData]:
         likelihood = self.field.likelihood
         values, errors = likelihood.near(observed, fitted)
         np.einsum("gii->gi", errors)[...] += likelihood.misfit(fitted) * misfit_scale
-        return list(map(GeneData, values, errors, likelihood.are_exact(observed)))
+        return list(map(GeneData, values, errors, likelihood.are_exact(observed), baselines))
 
     def fit_linear(self, data: GeneData, guess: Floats | None = None) -> list[ModelFit | None]:
         """The models but the field. Sparse cells are looked for where `guess` is bright."""
@@ -61,6 +68,9 @@ class ModelAverage:
         sparse = None
         if guess is not None and self._may_be_sparse(data, guess):
             sparse = self._sparse.fit(data.values, errors, guess)
+        if self._own_baselines:  # the field stays as near the baseline as the data allow
+            relative = FlatOrClade(self._candidates, self.rows * data.baseline)
+            return [None, relative.fit(data.values, errors)[1], sparse]
         return [*self._flat_or_clade.fit(data.values, errors), sparse]
 
     @staticmethod
@@ -86,10 +96,14 @@ class ModelAverage:
     def linear_posteriors(
         self, data: GeneData, fits: list[ModelFit | None], probabilities: Floats
     ) -> list[Posterior]:
-        weighty = zip(fits, probabilities[FIELD + 1 :], strict=False)
-        parts = [fit.posterior() for fit, probability in weighty if fit and probability]
-        flat = np.ones(self.rows.shape[1])
-        return [replace(part, mean=self.settled(part.mean, data, flat)) for part in parts]
+        parts = []
+        for model, fit in enumerate(fits, start=FLAT):
+            if fit and probabilities[model]:
+                part, baseline = fit.posterior(), np.ones(len(data.baseline))
+                if self._own_baselines and model != SPARSE:
+                    part, baseline = part.times(data.baseline), data.baseline
+                parts.append(replace(part, mean=self.settled(part.mean, data, baseline)))
+        return parts
 
     def settled(self, mean: Floats, data: GeneData, baseline: Floats) -> Floats:
         """A mean that gives exact data back, with no more detail than the prior is trusted for."""

@@ -45,6 +45,11 @@ class Posterior:
                 inherited = part.inherited[0], probability * part.inherited[1]
         return cls(mean, probabilities @ [part.independent for part in parts], blocks, inherited)
 
+    def times(self, factors: Floats) -> "Posterior":
+        """Of each cell times its factor. For a posterior with no scales of its own."""
+        blocks = [replace(block, scale=factors) for block in self.blocks]
+        return Posterior(factors * self.mean, factors**2 * self.independent, blocks)
+
     def variances(self, tree: TreeCovariance) -> tuple[Floats, Floats]:
         """Of each cell, and of the average over each group."""
         anatomy, weights = tree.anatomy, tree.anatomy.cell_weights

@@ -24,6 +24,7 @@ _LEAST_SHARE = 0.25  # of the plain estimate, below which the map does not take 
 _FLOOR = 0.02  # of a gene's level: the reference rules nothing out
 _LOG_OFFSET = 0.1
 _TAILS = 4
+_TEMPERING = 0.5  # one covariance serves all genes, so the evidence is overstated
 
 
 @dataclass(eq=False)
@@ -48,6 +49,8 @@ class LearntReference:
         The random rectified features of the map, and their ridge regression.
     mixture
         The weight of each gamma distribution of departures.
+    transfer
+        The regression of samples' log ratios on those that a gene's own reads predict.
     log_odds, whitening
         The prior odds that a gene's own profile is right, and the inverse Cholesky factors of its
         samples' log ratios if it is and if it is not.
@@ -64,6 +67,7 @@ class LearntReference:
     cuts: Floats
     coefficients: Floats
     mixture: Floats
+    transfer: Floats
     log_odds: Floats
     whitening: Floats
 
@@ -168,7 +172,7 @@ class ReferencePrior:
 
     def _own_weight(self, logs: Floats, reads: Floats) -> Floats:
         """The posterior probability that a gene's own profile is right, under Student's t."""
-        residuals = logs - self.predicted_log_ratios(reads), logs
+        residuals = logs - apply(self.learnt.transfer, self.predicted_log_ratios(reads)), logs
         right, wrong = (
             np.log(whitening.diagonal()).sum()
             - (_TAILS + len(whitening))
@@ -176,4 +180,4 @@ class ReferencePrior:
             * np.log1p((apply(whitening, each) ** 2).sum(1) / _TAILS)
             for each, whitening in zip(residuals, self.learnt.whitening, strict=True)
         )
-        return expit(self.learnt.log_odds + right - wrong)
+        return expit(self.learnt.log_odds + _TEMPERING * (right - wrong))

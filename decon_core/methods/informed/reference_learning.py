@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import logit
 
 from decon_core.arrays import Floats, Ints
+from decon_core.measurement.estimated_sorting import host_types
 from decon_core.methods.base import Block
 from decon_core.methods.informed.constants import CONSTANTS
 from decon_core.methods.informed.model_average import trust_in_prior
@@ -41,7 +42,10 @@ def learn_reference(
     slope = (weights @ np.vecdot(logs, centred) + 0.1) / (weights @ (centred**2).sum(axis=1) + 0.1)
     agreement = float(np.interp(slope, _SLOPES, (0, 1)))
     learnt.log_odds = np.array(logit(0.99 * agreement))
-    learnt.whitening = np.array([_whitening(each, weights) for each in (logs - predicted, logs)])
+    weighted, identity = predicted.T * weights, np.eye(logs.shape[1])
+    learnt.transfer = np.linalg.solve(weighted @ predicted + identity, weighted @ logs + identity).T
+    residuals = logs - predicted @ learnt.transfer.T, logs
+    learnt.whitening = np.array([_whitening(each, weights) for each in residuals])
 
     trust = agreement * trust_in_prior(gates.rank)
     learnt.coefficients = trust * _ridge_regression(prior, logs, reads, weights)
@@ -60,7 +64,7 @@ def _before_examples(
     reference, width = problem.reference, len(problem.samples)
     assert reference is not None
     known, types = np.nansum(reference.reads, axis=1) > 0, len(reference.depth)
-    cell_type = _inherited_types(problem, reference.type_of_cell)
+    cell_type = host_types(reference.type_of_cell, problem.design.anatomy)
     members = 1.0 * (cell_type[cells] == np.arange(types)[:, None])
     smoother, make_up = np.zeros((types, width)), np.zeros((width, types))
     sizes = np.maximum(members.sum(axis=1, keepdims=True), 1)
@@ -80,6 +84,7 @@ def _before_examples(
         cuts=random.normal(0, 0.5, _RANDOM_FEATURES),
         coefficients=np.zeros((types, 1 + 2 * width + _RANDOM_FEATURES)),
         mixture=np.full(gammas, 1 / gammas),
+        transfer=np.eye(width),
         log_odds=np.array(0.0),
         whitening=np.array([np.eye(width)] * 2),
     )
@@ -124,15 +129,3 @@ def _smoother(gates: Gates, terms: Terms) -> Floats:
     shared = terms.covariance_with_gates(ones, variances, even, own)[1][:, : len(gates)]
     total = gates.rows @ shared + _SMOOTHING_NOISE * np.eye(len(gates))
     return shared @ np.linalg.solve(total, gates.pooling)
-
-
-def _inherited_types(problem: Problem, type_of_cell: Ints) -> Ints:
-    """Each cell's type, or else that of its nearest ancestor that has one, or else -1."""
-    anatomy = problem.design.anatomy
-    if anatomy.tree is None:
-        return type_of_cell
-    of_node = np.append(type_of_cell, -1)[anatomy.cell_of]
-    for node, parent in enumerate(anatomy.lineage_parent):
-        if of_node[node] < 0 <= parent:
-            of_node[node] = of_node[parent]
-    return of_node[anatomy.node]

@@ -162,7 +162,7 @@ def test_flat_and_clade_models_match_brute_force_integration(
     cells, tree = len(anatomy), TreeCovariance(anatomy)
     rows, errors = field_for(anatomy, np.random.default_rng(2)).rows, 1e-3 * np.eye(6)
     data = rows @ (1 + change * (np.arange(cells) >= cells - 6))
-    model = flat_or_clade.FlatOrClade(tree, rows)
+    model = flat_or_clade.FlatOrClade(flat_or_clade.Candidates(tree), rows)
     flat, changed = model.fit(data, errors)
 
     background = 1 + scatter * np.eye(cells)
