@@ -8,7 +8,7 @@ from pandas import DataFrame
 from decon.views.rankings import Question
 from decon_core.analysis.averages import GateAverages, of_genes
 from decon_core.analysis.descriptions import CellSet, group_sets, natural_sets
-from decon_core.analysis.enrichment import Comparison, Enrichment, compare
+from decon_core.analysis.enrichment import Comparison, Enrichment, RootComparison, compare
 from decon_core.analysis.two_levels import two_level_misfits
 from decon_core.arrays import Bools, Floats
 
@@ -76,7 +76,7 @@ def _tested(
     lower: Bools,
 ) -> Enrichment:
     if not (changes := question.changes):
-        return compare(sides, higher, lower, question.min_fold)
+        return compare(RootComparison.of(sides), higher, lower, question.min_fold)
     from decon_core.analysis.conditions.folds import FoldPosterior
 
     changes, posteriors = changes.of_genes(np.array([gene])), []

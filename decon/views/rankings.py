@@ -9,7 +9,7 @@ import numpy as np
 from pandas import DataFrame
 
 from decon_core.analysis.descriptions import describe
-from decon_core.analysis.enrichment import Z95, Comparison, Enrichment, compare
+from decon_core.analysis.enrichment import Z95, Comparison, Enrichment, RootComparison, compare
 from decon_core.analysis.resolution import lineage_cells
 from decon_core.arrays import Bools, Ints
 from decon_storage.results.contrasts import averaged, compared
@@ -109,7 +109,7 @@ class Question:
 
             posterior = FoldPosterior.of(self.changes, cells, sides)
             return posterior.enrichment(higher, lower, self.min_fold)
-        return compare(sides, higher, lower, self.min_fold)
+        return compare(RootComparison.of(sides), higher, lower, self.min_fold)
 
     def columns(self, sides: Comparison, found: Enrichment) -> dict[str, Any]:
         low, high = sides.here.interval(Z95)

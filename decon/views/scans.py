@@ -7,7 +7,12 @@ from pandas import DataFrame
 
 from decon.views.rankings import Question
 from decon_core.analysis.descriptions import left_right_pairs, sister_pairs
-from decon_core.analysis.enrichment import Comparison, Enrichment, benjamini_hochberg
+from decon_core.analysis.enrichment import (
+    Comparison,
+    Enrichment,
+    RootComparison,
+    benjamini_hochberg,
+)
 from decon_core.arrays import Bools, Ints
 from decon_core.errors import InputError
 from decon_storage.results.contrasts import compared_in_blocks
@@ -41,7 +46,7 @@ def scan(
     cells = [(pairs[at][0].cells, pairs[at][1].cells) for at in asked]
     for rows, sides in compared_in_blocks(result, cells, genes, exact=True):
         testable = question.testable[genes[rows], None]
-        p_values[rows] = sides.p_values(
+        p_values[rows] = RootComparison.of(sides).p_values(
             question.min_fold, testable & higher[asked], testable & lower[asked]
         )
         row, column = np.nonzero((p_values[rows] <= question.fdr) | (gene is not None))
@@ -51,7 +56,7 @@ def scan(
     sides, q_values = Comparison.joined(kept), benjamini_hochberg(p_values)[row, column]
     is_lower = sides.here.mean < sides.there.mean
     sides, claim = sides.swapped(is_lower), asked[column] + len(pairs) * is_lower
-    found = Enrichment(sides.fold, *sides.fold_interval(), q_values)
+    found = Enrichment(sides.fold, *RootComparison.of(sides).fold_interval(), q_values)
     names = np.array([(one.name, other.name) for one, other in claims], dtype=object)
     labels = {
         "gene": np.array(result.genes, dtype=object)[genes[row]],

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -80,6 +81,35 @@ class Comparison:
             np.where(lower, -self.z(1 / min_fold), np.nan),
         )
         return np.minimum(ndtr(-z) * (1 + (np.asarray(higher) & lower)), 1)
+
+
+class RootComparison(Comparison):
+    """A comparison of levels whose square roots have normal errors.
+
+    Expression is never negative, and its error grows with it. Taken as normal, a level of
+    2,000 ± 600 would hardly differ from 0. A root N(m, s²) has the level's mean and sd if
+    `m⁴ = mean² − sd² / 2` and `s² = mean − m²`.
+    """
+
+    @classmethod
+    def of(cls, sides: Comparison) -> "RootComparison":
+        return cls(sides.here, sides.there, sides.correlation)
+
+    @cached_property
+    def _roots(self) -> Comparison:
+        def root(level: Level) -> Level:
+            mean = np.maximum(level.mean, level.sd / 2**0.5)
+            square = np.sqrt(np.maximum(mean**2 - level.sd**2 / 2, 0))
+            return Level(np.sqrt(square), level.sd / np.sqrt(2 * (mean + square) + 1e-300))
+
+        return Comparison(root(self.here), root(self.there), self.correlation)
+
+    def z(self, fold: "float | Floats" = 1.0) -> Floats:
+        return self._roots.z(np.sqrt(fold))
+
+    def fold_interval(self) -> tuple[Floats, Floats]:
+        low, high = self._roots.fold_interval()
+        return low**2, high**2
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,12 @@ import numpy as np
 from scipy.special import ndtr
 
 from decon_core.analysis.conditions.changes import Changes, SetModel
-from decon_core.analysis.enrichment import Comparison, Enrichment, posterior_q_values
+from decon_core.analysis.enrichment import (
+    Comparison,
+    Enrichment,
+    RootComparison,
+    posterior_q_values,
+)
 from decon_core.analysis.regions import averaging
 from decon_core.arrays import Bools, Floats
 
@@ -29,7 +34,7 @@ class FoldPosterior:
     size: Floats
     size_sd: Floats
     diffuse: Floats
-    apart: Comparison
+    apart: RootComparison
 
     @classmethod
     def of(cls, changes: Changes, cells: Bools, apart: Comparison) -> "FoldPosterior":
@@ -48,20 +53,21 @@ class FoldPosterior:
             share * changes.size,
             share * changes.size_sd + 1e-12,
             changes.diffuse / total,
-            apart,
+            RootComparison.of(apart),
         )
 
     @classmethod
     def apart_only(cls, changes: Changes, apart: Comparison) -> "FoldPosterior":
         """For cells that the model cannot speak of."""
         none = np.zeros_like(changes.size)
-        return cls(none, none, none + 1, np.ones_like(changes.diffuse), apart)
+        return cls(none, none, none + 1, np.ones_like(changes.diffuse), RootComparison.of(apart))
 
     @classmethod
     def joined(cls, parts: Sequence["FoldPosterior"]) -> "FoldPosterior":
         names = [field.name for field in fields(cls) if field.name != "apart"]
         arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-        return cls(**arrays, apart=Comparison.joined([part.apart for part in parts]))
+        apart = Comparison.joined([part.apart for part in parts])
+        return cls(**arrays, apart=RootComparison.of(apart))
 
     def enrichment(self, higher: Bools, lower: Bools, min_fold: float) -> Enrichment:
         """`higher` and `lower` say where each is to be tested."""

@@ -14,6 +14,8 @@ from decon_core.arrays import Floats, Ints
 from decon_core.methods.informed.tree_covariance import TreeCovariance
 from decon_core.numerics.accelerate import kernel
 
+_FEW_CONTRASTS = 16  # for which a dense product is quicker than making a sparse matrix
+
 
 @dataclass(frozen=True, eq=False)
 class LowRank:
@@ -97,6 +99,7 @@ class Contrasts:
     def __init__(self, weights: Floats, tree: TreeCovariance) -> None:
         self.weights = sparse.csr_array(weights)
         self.squared = self.weights.power(2)
+        self._dense = weights if len(weights) <= _FEW_CONTRASTS else None
         # One row for each contrast and mode that share a cell: its product with S is the loading.
         entries, modes = self.weights.tocoo(), len(tree.term)
         shared = (sparse.diags_array(entries.data) @ tree.matrix[entries.col]).tocoo()
@@ -108,6 +111,8 @@ class Contrasts:
         self._term = tree.term[mode]
 
     def of(self, columns: Floats, scale: Floats) -> Floats:
+        if self._dense is not None:
+            return (self._dense * scale).astype(columns.dtype) @ columns
         weights = self.weights
         scaled = (weights.data * scale[weights.indices]).astype(columns.dtype)
         return sparse.csr_array((scaled, weights.indices, weights.indptr), weights.shape) @ columns

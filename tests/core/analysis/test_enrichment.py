@@ -7,6 +7,7 @@ from scipy import stats
 from decon_core.analysis.enrichment import (
     Z95,
     Comparison,
+    RootComparison,
     benjamini_hochberg,
     compare,
     posterior_q_values,
@@ -52,6 +53,22 @@ def test_p_values_are_uniform_where_the_sides_are_equal(higher, lower):
     here, there = (Level(draws[:, at], np.full(2000, at + 1.0)) for at in (0, 1))
     p_values = Comparison(here, there, np.full(2000, 0.6)).p_values(1, higher, lower)
     assert stats.kstest(p_values, "uniform").pvalue > 0.01
+
+
+def test_levels_with_normal_roots_get_their_own_tails_and_intervals():
+    roots = np.random.default_rng(0).multivariate_normal([9, 5], [[2, 0], [0, 0.8]], 200_000)
+    here, there = (Level(side.mean(keepdims=True), side.std(keepdims=True)) for side in roots.T**2)
+    sides, folds = RootComparison(here, there, np.zeros(1)), (roots[:, 0] / roots[:, 1]) ** 2
+    np.testing.assert_allclose(
+        np.ravel(sides.fold_interval()), np.quantile(folds, [0.025, 0.975]), 0.02
+    )
+    assert sides.p_values(1.5, True, False).item() == pytest.approx((folds < 1.5).mean(), 0.05)
+
+
+def test_a_marker_is_found_though_its_own_level_is_uncertain():
+    marker, rest = Level(np.array([2000.0]), np.array([600.0])), Level(np.zeros(1), np.ones(1))
+    assert RootComparison(marker, rest, np.zeros(1)).p_values(1, True, False) < 1e-9
+    assert RootComparison(rest, marker, np.zeros(1)).p_values(1, True, False) > 0.5
 
 
 def test_zeros_gaps_and_rounding_are_no_discoveries():

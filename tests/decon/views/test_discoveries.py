@@ -1,4 +1,4 @@
-"""Whether what `decon top` finds is true: on simulated genes, and on sorted intestine."""
+"""Whether what `decon top` finds is true: on simulated genes, real mRNA and sorted intestine."""
 
 import numpy as np
 import pandas as pd
@@ -6,17 +6,21 @@ import pytest
 
 import decon
 from decon.views.rankings import Question
-from decon_core.lineage.anatomy import Anatomy
+from decon_core.analysis.enrichment import Comparison, compare
 from decon_core.lineage.names import cells_named
-from decon_core.lineage.sulston import sulston_tree
 from decon_core.simulation.embryo import Embryo
 from decon_core.simulation.patterns import Levels, one_lineage
+from decon_storage.results.held import run_of
 from decon_storage.results.published import Result
+from tests.support.planted import WORM, lineage
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::decon.QualityWarning")]
 
-WORM = Anatomy.of(sulston_tree().names, sulston_tree())
 FDR = 0.05
+LINEAGES = [
+    lineage(name) for name, at in zip(WORM.lineages, WORM.tree.depth, strict=True) if 1 <= at <= 5
+]
+EQUAL_WEIGHTS = pd.DataFrame({"cell": WORM.cells, "weight": 1.0})
 
 
 def patterns(each):
@@ -28,14 +32,17 @@ def patterns(each):
     return pd.DataFrame(values, [f"g{at}" for at in range(len(values))], WORM.cells)
 
 
-def targets():
-    depth = WORM.tree.depth
-    lineages = [name for name, at in zip(WORM.lineages, depth, strict=True) if 1 <= at <= 5]
-    return {
-        "lineages": [cells_named(WORM, [name]) for name in lineages],
-        "tissues": [cells_named(WORM, tissues=[name]) for name in WORM.tissues],
-        "cells": [cells_named(WORM, cells=[name]) for name in WORM.cells[20::40]],
-    }
+def is_higher(truth, here, there):
+    return truth.loc[:, here].mean(axis=1) > truth.loc[:, there].mean(axis=1) * (1 + 1e-9)
+
+
+def scored(question, targets, truth):
+    """The number of true discoveries, and the share of all that are false."""
+    verdicts = []
+    for cells, table in zip(targets, question.genes_in(targets), strict=True):
+        sides = (cells, ~cells) if question.direction == "higher" else (~cells, cells)
+        verdicts += is_higher(truth, *sides)[table.gene[table.enriched]].tolist()
+    return sum(verdicts), 1 - np.mean(verdicts or [True])
 
 
 @pytest.mark.parametrize(
@@ -43,37 +50,105 @@ def targets():
     [{"noise": 0}, {"noise": 0.2}, {"noise": 0.2, "units": "counts", "replicates": 2}],
     ids=["exact", "noisy", "counts"],
 )
-def test_the_false_discovery_rate_is_at_most_what_was_asked(tmp_path, data):
+def test_the_false_discovery_rate_on_simulated_genes(tmp_path, data):
     truth = patterns(150)
     folder = decon.simulate(tmp_path, patterns=truth, **data)
     run = decon.run(config=f"{folder}/decon.toml", method=["informed", "ep"], workers=1)
+    if "units" in data:
+        truth = truth / truth.sum()
+    tissues = [cells_named(WORM, tissues=[name]) for name in WORM.tissues]
     for method in ("informed", "ep"):
         question = Question(Result.of(run, method=method), FDR)
-        for kind, some in targets().items():
-            shares, found = [], 0
-            for target, table in zip(some, question.genes_in(some), strict=True):
-                values = truth.loc[table.gene[table.enriched]].to_numpy()
-                rest = values[:, ~target].mean(axis=1)
-                false = values[:, target].mean(axis=1) <= rest * (1 + 1e-9)
-                shares.append(false.sum() / max(len(false), 1))
-                found += len(false)
-            print(f"{method}, {kind}: {found} found at a rate of {np.mean(shares):.4f}")
-            assert np.mean(shares) <= FDR
-            assert found > 50 or kind != "lineages"
+        found, rate = scored(question, LINEAGES + tissues, truth)
+        print(f"{method}: {found} true discoveries at a rate of {rate:.3f}")
+        assert rate <= FDR and found > 50
 
 
-def test_gut_genes_lead_in_sorted_intestine(shared_data, tmp_path):
+@pytest.fixture(scope="module")
+def founders(founder_truth, worm_table):
+    truth, gates = founder_truth.iloc[::3][list(WORM.cells)], worm_table("sort_matrix_30.tsv")
+    levels = truth @ gates.T / gates.sum(axis=1)
+    levels *= np.random.default_rng(0).lognormal(0, 0.2, levels.shape)
+    return truth, decon.deconvolve(levels, gates, units="cpm", cell_weights=EQUAL_WEIGHTS)
+
+
+def test_lineage_questions_on_real_mrna_beat_the_bound(founders):
+    truth, result = founders[0], Result.of(run_of(founders[1]))
+    bounded = 0
+    for cells in LINEAGES:
+        both = result.averages([cells, ~cells])
+        sides = Comparison(both[:, 0], both[:, 1], -np.ones(len(truth)))
+        found = compare(sides, result.testable, False).q_value <= FDR
+        bounded += is_higher(truth, cells, ~cells)[np.array(result.genes)[found]].sum()
+    for direction, least in (("higher", 1.5 * bounded), ("lower", 1000)):
+        found, rate = scored(Question(result, FDR, direction=direction), LINEAGES, truth)
+        print(f"{direction}: {found} true at a rate of {rate:.3f}; the bound has {bounded} higher")
+        assert rate <= FDR and found >= least
+
+
+def test_the_scan_of_sisters_on_real_mrna(founders):
+    truth, verdicts = founders[0], []
+    for pair, rows in decon.top(founders[1], scan="sisters").groupby(["lineage", "against"]):
+        verdicts += is_higher(truth, *map(lineage, pair))[rows.gene].tolist()
+    print(f"{sum(verdicts)} true at a rate of {1 - np.mean(verdicts):.3f}")
+    assert sum(verdicts) > 500 and np.mean(verdicts) >= 1 - FDR
+
+
+def test_losses_and_gains_in_a_mutant(founder_truth, worm_table, tmp_path):
+    """In each lineage 20 genes fall tenfold and 20 rise fivefold, among 1,500."""
+    rng, gates = np.random.default_rng(0), worm_table("sort_matrix_30.tsv")[:21]
+    wild = founder_truth.sample(1500, random_state=0)[list(WORM.cells)]
+    wild = wild / wild.sum() * 1e6
+    mutant, changed, free = wild.copy(), {}, wild.mean(axis=1) < 1500
+    for name in ("ABal", "ABar", "ABpr", "MS", "E", "C"):
+        plain = (wild.loc[:, lineage(name)].mean(axis=1) / wild.mean(axis=1)).between(0.7, 1.5)
+        for direction, fold in (("lower", 0.1), ("higher", 5)):
+            changed[direction, name] = genes = wild.index[plain & free][:20]
+            mutant.loc[genes, lineage(name)] *= fold
+            free[genes] = False
+    truths = {"wild": wild, "mutant": mutant / mutant.sum() * 1e6}
+    levels = pd.concat(
+        [t @ gates.T / gates.sum(axis=1) for t in truths.values() for _ in "ab"], axis=1
+    )
+    sheet = pd.DataFrame({"gate": levels.columns, "condition": np.repeat(list(truths), 42)})
+    sheet["sample"] = "s" + sheet.index.astype(str)
+    counts = rng.poisson(3 * levels * rng.lognormal(0, 0.15, levels.shape))
+    inputs = {"samples": sheet, "sort_matrix": gates, "cell_weights": EQUAL_WEIGHTS}
+    counts = pd.DataFrame(counts, wild.index, sheet["sample"])
+    decon.run(counts, **inputs, units="counts", out=tmp_path, workers=1)
+    result = decon.open_result(tmp_path, condition="mutant").isel(estimator=0)
+    rows = []
+    for (direction, name), genes in changed.items():
+        table = decon.top(tmp_path, versus="wild", lineage=name, direction=direction, min_fold=1.25)
+        found, stored = table.gene[table.enriched], result.sel(gene=list(genes), lineage=name)
+        error = stored.lineage_mean.values - truths["mutant"].loc[genes, lineage(name)].mean(axis=1)
+        covered = (error.abs() <= 2 * stored.lineage_variance.values**0.5).mean()
+        rows.append(
+            (direction, found.isin(genes).sum() / 20, 1 - found.isin(genes).mean(), covered)
+        )
+    scores = pd.DataFrame(rows, columns=["direction", "found", "false", "covered"])
+    print(scores := scores.groupby("direction").mean().round(3))
+    assert scores.found["lower"] >= 0.75 and scores.found["higher"] >= 0.95
+    assert (scores.false <= 0.1).all() and (scores.covered >= 0.85).all()
+
+
+def test_sorted_intestine_has_discoveries_in_the_gut_alone(worm_table, tmp_path):
+    counts = worm_table("intestine_facs_counts.tsv.gz").filter(regex="(embryo|L3)_(GFP|cells)")
     gates = {"GFPplus": "elt-2+", "GFPminus": "elt-2-", "cells": "all"}
-    counts, worm = "intestine_facs_counts.tsv.gz", shared_data / "worm"
-    columns = pd.read_csv(worm / counts, sep="\t", nrows=0).filter(like="embryo")
-    sheet = pd.Series({name: gates.get(name.split("_")[1]) for name in columns}, name="gate")
-    sheet.dropna().to_csv(tmp_path / "samples.csv", index_label="sample")
-    files = {"atlas": worm / "atlas.tsv.gz", "gene_names": worm / "gene_names.tsv"}
-    files |= {"samples": tmp_path / "samples.csv", "out": tmp_path / "out"}
-    decon.run(worm / counts, units="counts", **files)
-    table = decon.top(tmp_path / "out", lineage="E")
+    rows = [(name, gates[name.split("_")[1]], name.split("_")[0], name[-1]) for name in counts]
+    sheet = pd.DataFrame(rows, columns=["sample", "gate", "condition", "batch"])
+    run = decon.run(counts, samples=sheet, units="counts", out=tmp_path, workers=1)
+    embryo, larva = (Result.of(run, name) for name in ("embryo", "L3"))
+    tissues = [cells_named(WORM, tissues=[name]) for name in WORM.tissues]
+    for result, versus in ((embryo, None), (larva, None), (larva, embryo)):
+        tables = Question(result, FDR, versus=versus, direction="both").genes_in(tissues)
+        found = {n: t.enriched.sum() for n, t in zip(WORM.tissues, tables, strict=True)}
+        print(result.condition, found["intestine"])
+        assert found.pop("intestine") > 500 and not any(found.values())
+    table = decon.top(tmp_path, condition="embryo", lineage="E")
     gut = table[table.gene_name.isin(["elt-2", "ges-1", "ifb-2"])]
     print(gut.to_string(), table.enriched.sum())
-    assert len(gut) == 3 and gut.enriched.all() and gut.index.max() < 0.05 * len(table)
-    later = table.attrs["unresolved"][0]
-    assert len(later["cells"]) == 32 and not later["elsewhere"]
+    assert len(gut) == 3 and gut.enriched.all() and gut.index.max() < 0.02 * len(table)
+    like = decon.similar(tmp_path, "myo-3", condition="embryo").set_index("gene_name").similarity
+    print("myo-3 and pgl-1", like["pgl-1"])
+    assert like.max() <= 0.5

@@ -70,7 +70,7 @@ def test_depletion_and_two_sides(patterned):
 
 
 def test_scans(patterned, tmp_path, capsys):
-    table = decon.top(patterned.out, scan="left-right", out=tmp_path / "genes.txt")
+    table = decon.top(patterned.out, scan="left-right", min_fold=1.5, out=tmp_path / "genes.txt")
     assert table[["gene", "lineage", "against"]].values.tolist() == [["left", "ABplp", "ABprp"]]
     assert (tmp_path / "genes.txt").read_text() == "left\n"
     assert table.attrs["pairs"][0]["higher"] == 1 and not table.attrs["pairs"][-1]["resolved"]

@@ -24,6 +24,23 @@ function foldInterval({ mean, sd, other, otherSd, correlation }) {
   return [constant <= 0 ? 0 : constant / far, square <= 0 ? Infinity : far / square];
 }
 
+// The mean and standard deviation of a level's square root, on which scale errors are normal.
+function onRootScale(level, sd) {
+  const mean = Math.max(level, sd / Math.SQRT2);
+  const square = Math.sqrt(Math.max(mean ** 2 - sd ** 2 / 2, 0));
+  return [Math.sqrt(square), sd / Math.sqrt(2 * (mean + square) + 1e-300)];
+}
+
+function comparison(sides) {
+  const [mean, sd] = onRootScale(sides.mean, sides.sd);
+  const [other, otherSd] = onRootScale(sides.other, sides.otherSd);
+  const { correlation } = sides;
+  const [low, high] = foldInterval({ mean, sd, other, otherSd, correlation });
+  const variance = (sd - otherSd) ** 2 + 2 * (1 - correlation) * sd * otherSd;
+  const z = (mean - other) / Math.sqrt(Math.max(variance, (ROUNDING * (mean + other)) ** 2));
+  return { z, foldLow: low ** 2, foldHigh: high ** 2 };
+}
+
 function addQValues(rows) {
   const tested = rows.filter(({ p }) => !Number.isNaN(p)).sort((one, other) => other.p - one.p);
   let least = 1;
@@ -35,10 +52,8 @@ function addQValues(rows) {
 // `sides(gene)` gives the two means, their standard deviations and the correlation of their errors.
 function ranked(view, sides, isAsked, isLower) {
   const rows = data.ids.map((_, gene) => {
-    const { mean, sd, other, otherSd, correlation } = sides(gene);
-    const [foldLow, foldHigh] = foldInterval({ mean, sd, other, otherSd, correlation });
-    const variance = (sd - otherSd) ** 2 + 2 * (1 - correlation) * sd * otherSd;
-    const z = (mean - other) / Math.sqrt(Math.max(variance, (ROUNDING * (mean + other)) ** 2));
+    const both = sides(gene);
+    const [{ mean, sd, other }, { z, foldLow, foldHigh }] = [both, comparison(both)];
     const p = isAsked && isTestable(view, gene) ? normalTail(isLower ? -z : z) : NaN;
     const { low, high } = withInterval(mean, sd);
     return { gene, mean, low, high, other, fold: mean / other, foldLow, foldHigh, p, q: NaN };
