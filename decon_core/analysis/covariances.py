@@ -7,6 +7,7 @@ from decon_core.analysis.regions import Level
 from decon_core.arrays import Bools, Floats
 
 _MOST_CORRELATED = 0.999  # nearer to 1, the variance of a difference is lost in rounding
+_RESOLVED = 2e-3  # of the whole's variance, by the stored precision of cell_covariance
 
 
 def with_covariance(
@@ -31,7 +32,9 @@ def against_the_rest(
 ) -> Comparison:
     """For `whole = share × here + (1 − share) × there`, given the covariance of `here` with it."""
     own = bounded.here.sd**2
-    rest = np.maximum(whole_variance - 2 * share * with_whole + share**2 * own, 0)
+    # Where `here` has nearly all the variance, the rest's is lost in the covariances' rounding.
+    least = np.fmin(_RESOLVED * whole_variance, ((1 - share) * bounded.there.sd) ** 2)
+    rest = np.maximum(whole_variance - 2 * share * with_whole + share**2 * own, least.clip(0))
     covariance = (with_whole - share * own) / (1 - share)
     return _improved(bounded, bounded.here.sd, np.sqrt(rest) / (1 - share), covariance)
 

@@ -70,7 +70,8 @@ def test_a_dataset_answers_as_its_folder_does(tables, tmp_path):
     for name, results in sources.items():
         ranked[name] = decon.top(results, lineage="E")
         exported[name] = pd.read_csv(decon.export(results, gene="g3", out=tmp_path / f"{name}.csv"))
-        pd.testing.assert_frame_equal(ranked[name], ranked["folder"])
+        # A p-value multiplies the store's rounding, a millionth, by the square of its z-score.
+        pd.testing.assert_frame_equal(ranked[name], ranked["folder"], rtol=1e-4)
         pd.testing.assert_frame_equal(
             exported[name], exported["folder"], check_dtype=False, check_exact=False
         )

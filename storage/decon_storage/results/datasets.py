@@ -7,6 +7,7 @@ import xarray as xr
 
 from decon_core.analysis.resolution import Groups
 from decon_core.arrays import Arrays
+from decon_core.methods.base import Variable
 from decon_core.methods.solver import VARIABLES
 from decon_storage.inputs.worm.genes import worm_gene
 from decon_storage.results.gene_index import gene_index
@@ -16,11 +17,17 @@ from decon_storage.store.folder import DamagedError
 from decon_storage.store.layout import Layout, labels
 from decon_storage.store.problems import StoredProblem
 from decon_storage.store.runs import Run, chosen_condition
+from decon_storage.store.zarr_group import rounded
 
 _SHARED_ATTRIBUTES = ("format_version", "units", "input_hashes", "package_versions")
 
 
 def in_memory(layout: Layout, arrays: Arrays) -> xr.Dataset:
+    # What is stored coarsely is rounded here too, so that a Dataset answers as its folder does.
+    coarse = {
+        name: each.bits for name, each in layout.variables.items() if each.bits < Variable.bits
+    }
+    arrays = arrays | {name: rounded(arrays[name], bits) for name, bits in coarse.items()}
     variables = {
         name: (("gene", *variable.dimensions), arrays[name], layout.attributes_of(name))
         for name, variable in layout.variables.items()

@@ -172,5 +172,4 @@ def test_a_method_takes_under_18_kb_a_gene_and_is_good_to_a_millionth(tmp_path, 
     assert stored / 256 < 18_000
     result, exact = decon.open_result(lab.out), lab.expected(method)
     for name in exact.data_vars:
-        precision = 0.004 if name == "cell_covariance" else 1e-6
-        np.testing.assert_allclose(result[name], exact[name], rtol=precision)
+        np.testing.assert_allclose(result[name], exact[name], rtol=1e-6)
