@@ -22,10 +22,12 @@ from decon_core.methods.informed.second_moments import feature_scales
 from decon_core.methods.informed.terms import LEVEL, Terms, pack_features, starting_variances
 from decon_core.problem import Problem
 
-_SAMPLED_GENES, _FEWEST_GENES, _USUAL_GATES = 640, 4, 36  # more gates, fewer genes
+_NOISY_GENES, _EXACT_GENES, _FEWEST_GENES = 640, 192, 4  # that are sampled
+_MANY_GATES = 36  # beyond which fewer are, as each costs more and says more
 _ENOUGH_READS = 20  # in the average sample, for a gene to say much
 _STEPS, _FIRST_UPDATE, _SETTLING = 11, 2, (3, 6, 9)
-_BASELINE_GENES = 32
+_BASELINE_GENES, _BASELINE_BATCHES = 32, 5
+_DECISIVE = 12.0  # log evidence for or against a shared baseline
 
 
 def learn(problem: Problem) -> Arrays:
@@ -82,7 +84,8 @@ def _telling_genes(problem: Problem, samples: Ints) -> Ints:
 def _sample(problem: Problem, genes: Ints, samples: Ints, gates: int) -> Block:
     """Evenly spaced among the genes."""
     design, sizes = problem.design, problem.design.sizes[samples]
-    most = max(int(_SAMPLED_GENES * min(_USUAL_GATES / gates, 1) ** 2), _FEWEST_GENES)
+    most = _NOISY_GENES if design.noise else _EXACT_GENES
+    most = max(int(most * min(_MANY_GATES / gates, 1) ** 2), _FEWEST_GENES)
     count = min(most, len(genes))
     genes = genes[(np.arange(count) * 2 + 1) * len(genes) // max(2 * count, 1)]
     totals = without_outliers(problem.totals[genes], design)[0][:, samples]
@@ -97,7 +100,6 @@ def _shared_baseline(
 
     Imaged protein builds up over time as the reporters do, and mRNA does not.
     """
-    block = block[:: max(len(block) // _BASELINE_GENES, 1)]
     likelihood = Likelihood(gates, GateErrors.none(len(gates)))
     field = LatentField(terms, likelihood, starting_variances(gates.design.anatomy))
 
@@ -105,14 +107,19 @@ def _shared_baseline(
         levels = np.exp(power * brightness)
         return levels / levels.mean()
 
-    def log_evidence(power: float) -> Floats:
-        baselines = np.tile(baseline(power)[cells], (len(block), 1))
-        return field.fit(Observations.of(block, gates), baselines).log_evidence
+    def log_evidence(genes: Block, power: float) -> Floats:
+        baselines = np.tile(baseline(power)[cells], (len(genes), 1))
+        return field.fit(Observations.of(genes, gates), baselines).log_evidence
 
-    # No one gene may decide, and a flat baseline is taken to be the likelier.
-    gains = np.nan_to_num(log_evidence(CONSTANTS.brightness_power) - log_evidence(0)).clip(-3, 3)
-    share = trust_in_prior(gates.rank) * np.tanh(max(gains.sum(), 0) / 6)
-    return baseline(CONSTANTS.brightness_power * share)
+    gain, batches = 0.0, -(-len(block) // _BASELINE_GENES)
+    for first in range(min(batches, _BASELINE_BATCHES)):
+        genes = block[first::batches]
+        gains = log_evidence(genes, CONSTANTS.brightness_power) - log_evidence(genes, 0)
+        gain += np.nan_to_num(gains).clip(-3, 3).sum()  # no one gene may decide
+        if abs(gain) > _DECISIVE:
+            break
+    share = np.clip(0.5 + gain / (2 * _DECISIVE), 0, 1) * len(block) / (len(block) + 3)
+    return baseline(CONSTANTS.brightness_power * share * trust_in_prior(gates.rank))
 
 
 def _learn_prior(
@@ -147,8 +154,10 @@ def _learn_prior(
         if _FIRST_UPDATE <= step < _STEPS - 1:
             variances = _term_variances(state, variances, start, trust * weights)
             learner.update(state, fitted, weights, step in _SETTLING)
-    # A faint field imitates a flat gene, so the evidence cannot show that flat genes are rare.
-    probabilities[FLAT] = max(probabilities[FLAT], CONSTANTS.least_flat_odds * probabilities[FIELD])
+    # A faint field then imitates a flat gene, so the evidence cannot show that those are rare.
+    if (baseline == 1).all():
+        least = CONSTANTS.least_flat_odds * probabilities[FIELD]
+        probabilities[FLAT] = max(probabilities[FLAT], least)
     return variances, probabilities / probabilities.sum()
 
 
