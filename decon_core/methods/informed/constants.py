@@ -55,7 +55,7 @@ class Constants:
     # Tuned on coverage. They scale the Laplace variance, since a mode flattens peaks.
     quiet_widening: float = 3.4  # of a gene with little pattern, whose variances are least sure
     bright_widening: float = 1.0
-    uneven_widening: float = 0.9  # the power of a cell's prior variance over the average cell's
+    uneven_widening: float = 1.0  # the power of a cell's prior variance over the average cell's
     half_bright: float = 2.0  # times the baseline: half of the bright widening applies
     abundance_widening: float = 2.0  # further, where the cells' abundances are unknown
     reference_widening: float = 0.5  # of the variance that a reference leaves...
