@@ -75,8 +75,8 @@ def fractions_paragraph(results: Sequence[Sequence[Result]], fdr: float) -> str:
         sentences.append(
             "Intervals are the mean ± 1.96 posterior standard deviations. Genes were tested for a "
             "difference between a set of cells and all other cells only where the gates resolve "
-            f"that set, by a one-sided normal test at a false discovery rate of {fdr:g} (Benjamini "
-            "and Hochberg 1995)."
+            f"that set, by a one-sided normal test on the square-root scale, at a false discovery "
+            f"rate of {fdr:g} (Benjamini and Hochberg 1995)."
         )
     if flagged := sum(bool(row["flag"]) for row in rows):
         sentences.append(f"The quality check flagged {flagged} of the samples, which were kept.")
