@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -123,7 +122,7 @@ def read_reference(
     if (partly := blank.any(axis=1) & ~blank.all(axis=1)).any():
         notes.append(
             f"{source.label}: not used, as blank for some types: "
-            f"{listed(compress(cells.genes, partly))}. Write 0 where a gene was not detected."
+            f"{listed(np.array(cells.genes)[partly])}. Write 0 where a gene was not detected."
         )
         pooled[partly] = np.nan
     rows = gene_positions(genes, cells.genes)
