@@ -13,9 +13,9 @@ from decon_core.methods.informed.latent_field import LatentField
 from decon_core.methods.informed.observations import Observations
 from decon_core.methods.informed.terms import LEVEL
 from decon_core.numerics.linalg import apply, invert
-from decon_core.numerics.truncated import truncated_moments
 
 _AMPLITUDES = np.geomspace(0.04, 100, 6)
+_LEAST_SHARE = 0.3
 
 
 class HeldOut:
@@ -45,9 +45,11 @@ class HeldOut:
         weights = np.exp(log_odds - log_odds.max(axis=0))
         weights /= weights.sum(axis=0)
         variances = np.maximum(variances, 1e-10)
-        means = truncated_moments(1 / variances, means / variances)[0]  # no gate is below zero
         mean = (weights * means).sum(axis=0)
         variance = (weights * (variances + (means - mean) ** 2)).sum(axis=0)
+        # No gate is below zero. An unsure one is likelier to be a little above it.
+        others = (data.sum(axis=1, keepdims=True) - data) / max(len(gates) - 1, 1)
+        mean = np.maximum(mean, _LEAST_SHARE * np.minimum(np.sqrt(variance), others))
 
         # A sample that the other exact samples determine has no gate of its own.
         own, sizes = gates.of_sample >= 0, gates.design.sizes
