@@ -90,13 +90,12 @@ def _tested(
 
 def _misfits(question: Question, gene: int, sets: Bools) -> tuple[Floats, float]:
     """The chi-square of the measurements about each set's own level or change, and about none."""
-    sign = {"higher": 1, "lower": -1, "both": 0}[question.direction]
     if question.changes:
-        return question.changes.of_genes(np.array([gene])).misfits(sets, sign)
+        return question.changes.of_genes(np.array([gene])).misfits(sets, question.sign)
     if question.versus:
         return np.full(len(sets), np.nan), np.nan
     averages = GateAverages.of(of_genes(question.result.problem, slice(gene, gene + 1)))
-    return two_level_misfits(averages, sets, sign)
+    return two_level_misfits(averages, sets, question.sign)
 
 
 def _overlaps(enriched: list[CellSet]) -> list[str]:

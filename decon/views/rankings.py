@@ -33,6 +33,10 @@ class Question:
     direction: str = "higher"
     against: Bools | None = None
 
+    @property
+    def sign(self) -> int:
+        return {"higher": 1, "lower": -1, "both": 0}[self.direction]
+
     def genes_in(self, targets: Sequence[Bools]) -> Iterator[DataFrame]:
         """For each target, every gene in order."""
         result, sides = self.result, self.sides(targets)
@@ -49,7 +53,7 @@ class Question:
         if versus is None:
             pairs = [(cells, self.other_side(cells)) for cells in targets]
             exact = np.array([any(self.resolves(cells)) for cells in targets])
-            return compared(result, pairs, genes, exact)
+            return compared(result, pairs, genes, exact, self.sign)
         here = averaged(result, targets, genes)
         there = averaged(versus, list(map(self.other_side, targets)), genes)
         return Comparison(here, there, np.zeros_like(here.mean))

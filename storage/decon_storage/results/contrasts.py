@@ -23,11 +23,18 @@ _MOST_MIXED_CORRELATION = 0.5
 
 
 def compared(
-    result: Result, pairs: Pairs, genes: Ints | None = None, exact: bool | Bools = False
+    result: Result,
+    pairs: Pairs,
+    genes: Ints | None = None,
+    exact: bool | Bools = False,
+    sign: int = 0,
 ) -> Comparison:
-    """Genes × pairs. Only those marked `exact` are computed again, which takes a while."""
-    blocks = compared_in_blocks(result, pairs, genes, exact)
-    return Comparison.joined([sides for _, sides in blocks])
+    """Genes × pairs. Only those marked `exact` are computed again, which takes a while.
+
+    A `sign` of 1 spares the genes whose first side is never the higher, and -1 the reverse.
+    """
+    plan = _Plan(result, pairs, exact)
+    return Comparison.joined([plan.compared(block, sign) for block in result.blocks(genes)])
 
 
 def compared_in_blocks(
@@ -67,13 +74,17 @@ class _Plan:
         one, other = (averaging(anatomy, side[self.apart]) for side in (first, second))
         self.weights = np.vstack([one, other, one - other, averaging(anatomy, first[self.own])])
 
-    def compared(self, genes: Ints) -> Comparison:
+    def compared(self, genes: Ints, sign: int = 0) -> Comparison:
         result, count, apart, rest = self.result, len(self.swapped), self.apart, self.rest
         both = averages(self.regions, partial(result.read, genes), len(genes))
         sides = Comparison(both[:, :count], both[:, count:], -np.ones((len(genes), count)))
-        *of_pairs, of_own = np.split(
-            result.variances(genes, self.weights), len(apart) * np.arange(1, 4), axis=1
-        )
+        again = np.union1d(apart, self.own)
+        excess = (sides.here.mean - sides.there.mean) * np.where(self.swapped, -sign, sign)
+        wanted = (excess[:, again] >= 0).any(axis=1)
+        variances = np.full((len(genes), len(self.weights)), np.nan)
+        if wanted.any():
+            variances[wanted] = result.variances(genes[wanted], self.weights)
+        *of_pairs, of_own = np.split(variances, len(apart) * np.arange(1, 4), axis=1)
         sides.here.sd[:, self.own] = np.fmin(sides.here.sd[:, self.own], np.sqrt(of_own))
         sides.update(apart, with_covariance(sides[:, apart], self.is_stored[:, apart], *of_pairs))
         if len(rest):
@@ -81,7 +92,6 @@ class _Plan:
             whole, covariance = cells @ self.whole[:, None], (self.rest_weights @ cells.T).T
             sides.update(rest, against_the_rest(sides[:, rest], self.shares, whole, covariance))
         if "together" in result.estimate.attributes:
-            again = np.union1d(apart, self.own)
             sides.correlation[:, again] = sides.correlation[:, again].clip(
                 max=_MOST_MIXED_CORRELATION
             )

@@ -50,3 +50,7 @@ def test_differences_have_the_variance_of_the_methods_own_posterior(tmp_path, me
     assert (sd_of_difference(loose)[:, 0] > 1.02 * expected[:, 0]).any()
     own = result.variances(genes, here[[3]]) ** 0.5
     np.testing.assert_allclose(averaged(result, [pooled], genes).sd, own)
+    spared = compared(result, pairs[:1], genes, True, sign=1)
+    is_higher = spared.here.mean > spared.there.mean
+    expected = np.where(is_higher, sides.correlation[:, :1], -1)
+    np.testing.assert_allclose(spared.correlation, expected, atol=1e-4)
