@@ -6,7 +6,7 @@ coefficients. Columns are centred and scaled so that a term's average variance o
 
 import numpy as np
 
-from decon_core.arrays import Floats
+from decon_core.arrays import Bools, Floats
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.measurement.sorting import life_spans
 from decon_core.methods.informed.constants import CONSTANTS
@@ -34,11 +34,20 @@ def gates_as_atlas(problem: Problem) -> Floats:
 
     Replicates count once. Where both sides of a gate were sorted, the smaller is the lit one.
     """
-    rows = problem.design.matrix if problem.membership is None else problem.membership
+    rows, tied = _membership(problem), same_reporter(problem)
+    return rows[np.unique(np.where(tied, rows.sum(axis=1), np.inf).argmin(axis=1))].T
+
+
+def same_reporter(problem: Problem) -> Bools:
+    """Samples × samples: whether two have the same gate, or the two sides of one."""
+    rows = _membership(problem)
     centred = rows - rows.max() / 2
     lengths = np.maximum(np.linalg.norm(centred, axis=1), 1e-12)
-    tied = abs(centred @ centred.T) > (1 - 1e-5) * np.outer(lengths, lengths)
-    return rows[np.unique(np.where(tied, rows.sum(axis=1), np.inf).argmin(axis=1))].T
+    return abs(centred @ centred.T) > (1 - 1e-5) * np.outer(lengths, lengths)
+
+
+def _membership(problem: Problem) -> Floats:
+    return problem.design.matrix if problem.membership is None else problem.membership
 
 
 def anatomy_features(anatomy: Anatomy) -> dict[str, Floats]:

@@ -8,6 +8,7 @@ from decon_core.arrays import Floats, Ints
 from decon_core.methods.base import Block, Status
 from decon_core.methods.feasible import Feasible
 from decon_core.methods.informed.constants import CONSTANTS
+from decon_core.methods.informed.features import same_reporter
 from decon_core.methods.informed.latent_field import FieldState
 from decon_core.methods.informed.model_average import trust_in_prior
 from decon_core.methods.informed.observations import GateErrors, Gates, Likelihood
@@ -52,7 +53,8 @@ class ErrorLearner:
         self._least_wrong = 0 * wrong
         if problem.composition_error is not None:  # cells differ by about the gene's level
             self._least_wrong = gates.pooling @ (problem.composition_error[samples] ** 2).sum(1)
-        self.errors = GateErrors(share, misfit, _NORMAL_TAILS, wrong + self._least_wrong)
+        shared = self._learns_misfit * _FIRST_MISFIT**2 * _same_sort(problem, gates, samples)
+        self.errors = GateErrors(share, misfit, _NORMAL_TAILS, wrong + self._least_wrong, shared)
 
     def update(self, state: FieldState, fitted: Floats, weights: Floats, settling: bool) -> None:
         """`weights` are the genes'. Tails and wrong entries wait until the fits are `settling`."""
@@ -67,7 +69,8 @@ class ErrorLearner:
                 freedom.sum() + _FIRST_WEIGHT
             )
             misfit = (length + _COMMON_WEIGHT * common) / (freedom + _COMMON_WEIGHT)
-            errors = replace(errors, misfit=misfit)
+            length, freedom = weights @ state.shared_evidence + _FIRST_WEIGHT
+            errors = replace(errors, misfit=misfit, shared=errors.shared * length / freedom)
             if settling:
                 rest = np.maximum(1 / state.precision - variance, 1e-12)
                 errors = replace(errors, tails=_likeliest_tails(residual, rest, scale, weights))
@@ -85,6 +88,20 @@ class ErrorLearner:
         gain = (likelihood.max(axis=0) - likelihood[0]).sum()
         best = np.take_along_axis(candidates, likelihood.argmax(axis=0)[None], axis=0)[0]
         return _WRONG_VARIANCE * best * (gain > 10 + _CONVINCING * len(best))
+
+
+def _same_sort(problem: Problem, gates: Gates, samples: Ints) -> Floats:
+    """Gates × gates: the share of their samples that were sorted together, or all 0 if none were.
+
+    Those are the samples of a batch or, with no batches, the two sides of one reporter.
+    """
+    together = gates.noise.dispersion > 0
+    if together.sum() == len(together):
+        together = same_reporter(problem)[np.ix_(samples, samples)]
+    elif problem.noise_basis == "replicates":  # which have measured the batches' effect already
+        together = np.zeros_like(together)
+    shares = gates.pooling @ together @ gates.pooling.T
+    return shares * np.triu(shares, 1).any()
 
 
 def _likeliest_tails(residual: Floats, rest: Floats, scale: Floats, weights: Floats) -> float:

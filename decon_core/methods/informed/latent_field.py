@@ -47,6 +47,7 @@ class FieldState(ByGene):
     expected_variances: Floats  # the centre of their prior
     squared_length: Floats  # of each term's fitted coefficients, in prior standard deviations
     freedom: Floats  # the measurements that each term accounts for
+    shared_evidence: Floats  # those two, of the errors that gates share
 
 
 class LatentField:
@@ -58,7 +59,7 @@ class LatentField:
         cells, gates = (np.zeros((genes, size)) for size in self.rows.shape[::-1])
         ones, terms = np.ones(genes), np.tile(self.variances, (genes, 1))
         first = cells, terms, ones, gates + 1, cells, ones, ones
-        rest = cells, ones, gates, gates, terms, terms, terms, terms
+        rest = cells, ones, gates, gates, terms, terms, terms, terms, np.zeros((genes, 2))
         return FieldState(*map(np.copy, (*first, *rest)))
 
     def fit(self, observed: Observations, baseline: Floats) -> FieldState:
@@ -93,8 +94,9 @@ class LatentField:
         signals, misfit = terms.signals(slope, feature_emphasis), self.likelihood.misfit(fitted)
         new = replace(state)
         for _ in range(_UPDATES):
-            self._condition(new, signals, errors, misfit, departure, term_emphasis)
+            inverse = self._condition(new, signals, errors, misfit, departure, term_emphasis)
             self._update_variances(new, misfit, term_emphasis)
+        new.shared_evidence = self.likelihood.shared_evidence(fitted, new.dual_weights, inverse)
 
         force = slope * apply(self.rows.T, new.dual_weights)
         move = terms.covary(force, new.variances, feature_emphasis) - state.field
@@ -119,8 +121,8 @@ class LatentField:
         misfit: Floats,
         departure: Floats,
         emphasis: Floats,
-    ) -> None:
-        """Solve the linear model with the next variances."""
+    ) -> Floats:
+        """Solve the linear model with the next variances, and give the data's precision matrix."""
         precision, (genes, gates) = self.terms.precision, departure.shape
         variances = state.variances = state.next_variances
         state.expected_variances = state.amplitude[:, None] * self.variances * emphasis
@@ -136,6 +138,7 @@ class LatentField:
         products = np.stack([dual[:, :, None] * dual[:, None, :], inverse], 1, dtype=precision)
         traces = (products.reshape(genes, 2, -1) @ signals.mT).clip(0)
         state.squared_length, state.freedom = variances * traces[:, 0], variances * traces[:, 1]
+        return inverse
 
     def _update_variances(self, state: FieldState, misfit: Floats, emphasis: Floats) -> None:
         length, freedom = state.squared_length, state.freedom

@@ -1,7 +1,7 @@
 """A block's data as one average for each gate, with normal errors near a given fit.
 
 Replicates are pooled. A gate's error has three parts: the noise of its samples; its *misfit*, a
-relative error that replicates share, learnt across genes; and wrong entries in the sort matrix,
+relative error that replicates share, and in part the gates of one sort; and wrong matrix entries,
 whose effect is in proportion to the gene's level in all cells. Errors multiply, so a datum y enters
 as the working value `μ + (μ + c) log((y + c) / (μ + c))` of a generalised linear model.
 """
@@ -87,16 +87,19 @@ class GateErrors:
         The degrees of freedom of that error, which follows Student's t.
     wrong_entries
         For each gate, the variance that they add to a gene whose average level is 1.
+    shared
+        Gates × gates covariance of the further relative error that the gates of one sort share.
     """
 
     noise_share: float
     misfit: Floats
     tails: float
     wrong_entries: Floats
+    shared: Floats
 
     @classmethod
     def none(cls, gates: int) -> "GateErrors":
-        return cls(1.0, np.zeros(gates), 100.0, np.zeros(gates))
+        return cls(1.0, np.zeros(gates), 100.0, np.zeros(gates), np.zeros((gates, gates)))
 
     def as_arrays(self, gates: Gates, samples: Ints, all_samples: int) -> Arrays:
         """By sample of the whole problem. One that was not learnt from gets the usual errors."""
@@ -105,12 +108,18 @@ class GateErrors:
             values = getattr(self, name)
             arrays[name] = np.full(all_samples, np.median(values))
             arrays[name][samples] = np.append(values, np.median(values))[gates.of_sample]
+        arrays["shared_error"] = np.zeros((all_samples, all_samples))
+        arrays["shared_error"][np.ix_(samples, samples)] = (
+            gates.members.T @ self.shared @ gates.members
+        )
         return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, gates: Gates, samples: Ints) -> "GateErrors":
-        misfit, wrong = (arrays[name][samples[gates.first]] for name in ("misfit", "wrong_entries"))
-        return cls(float(arrays["noise_share"]), misfit, float(arrays["tails"]), wrong)
+        first = samples[gates.first]
+        misfit, wrong = arrays["misfit"][first], arrays["wrong_entries"][first]
+        shared = arrays["shared_error"][np.ix_(first, first)]
+        return cls(float(arrays["noise_share"]), misfit, float(arrays["tails"]), wrong, shared)
 
 
 @dataclass(eq=False)
@@ -149,7 +158,7 @@ class Likelihood:
         self._is_exact = not noisy and not errors.wrong_entries.any()
         self._floor = CONSTANTS.noise_floor * (1 if noisy else 0.1)
         dispersion = gates.pooling @ gates.noise.dispersion @ gates.pooling.T
-        self._dispersion = errors.noise_share * dispersion
+        self._dispersion = errors.noise_share * dispersion + errors.shared
         self.relative_variance = self._dispersion.diagonal() + errors.misfit + EXACT
 
     def are_exact(self, observed: Observations) -> Bools:
@@ -158,6 +167,16 @@ class Likelihood:
     def misfit(self, fitted: Floats) -> Floats:
         """The squared scale of each gate's misfit."""
         return self.errors.misfit * (fitted + self._floor) ** 2
+
+    def shared_evidence(self, fitted: Floats, dual_weights: Floats, inverse: Floats) -> Floats:
+        """Genes × 2: the fitted shared errors' squared length, and the measurements they take."""
+        if not self.errors.shared.any():
+            return np.zeros((len(fitted), 2))
+        expected = fitted + self._floor
+        weighted = dual_weights * expected
+        length = np.vecdot(weighted, apply(self.errors.shared, weighted))
+        freedom = np.vecdot(expected, apply(inverse * self.errors.shared, expected))
+        return np.column_stack([length, freedom])
 
     def near(
         self, observed: Observations, fitted: Floats, slack: float = 0
@@ -186,7 +205,8 @@ class Likelihood:
     def sample_variance(self, mean: Floats, size: Floats, scale: Floats) -> Floats:
         """The noise of single samples, whose expectations have this mean and root mean square."""
         gates, errors = self.gates, self.errors
-        misfit = errors.misfit[gates.of_sample] * errors.tails / (errors.tails - 2)
+        misfit = errors.misfit * errors.tails / (errors.tails - 2) + errors.shared.diagonal()
+        misfit = misfit[gates.of_sample]
         relative = errors.noise_share * gates.noise.dispersion.diagonal() + misfit + EXACT
         read = gates.read_size / scale[:, None]
         return relative * size**2 + read * (mean + read) + errors.wrong_entries[gates.of_sample]

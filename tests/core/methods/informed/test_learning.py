@@ -69,6 +69,17 @@ def test_misfit_that_replicates_share_is_learnt(lab, rng, size):
     assert np.sqrt(np.median(learnt["misfit"])) == pytest.approx(size, abs=0.05)
 
 
+@pytest.mark.parametrize("size", [0, 0.4])
+def test_the_error_that_both_sides_of_a_sort_share_is_learnt(lab, rng, size):
+    matrix = np.repeat(lab.matrix[1:13], 2, axis=0)
+    matrix[1::2] = 1 - matrix[1::2]
+    totals = timed_genes(lab, rng, 100) @ matrix.T * rng.lognormal(0, 0.1, (100, 24))
+    totals *= rng.lognormal(0, size, (100, 12)).repeat(2, axis=1)
+    learnt = Informed.learn(lab.problem(totals, 0.2, lab.atlas, matrix, noise_basis="assumed"), {})
+    assert np.sqrt(learnt["shared_error"][0, 1]) == pytest.approx(size, abs=0.06)
+    assert np.sqrt(np.median(learnt["misfit"])) == pytest.approx(0.1, abs=0.03)
+
+
 def test_a_gate_whose_two_replicates_disagree_is_left_to_the_others(lab):
     matrix = np.repeat(lab.matrix, 2, axis=0)
     totals = np.ones((1, len(lab.anatomy))) @ matrix.T
