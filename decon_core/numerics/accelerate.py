@@ -1,10 +1,9 @@
-"""The one place that sets numba's options.
+"""The one place that sets numba's options, and names its cache files."""
 
-numba's cache misses changes to a callee in another file, so keep callers and callees together.
-"""
-
+import sys
 import zlib
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
@@ -24,12 +23,33 @@ def _processor_tag() -> str:
 _PROCESSOR = _processor_tag()
 
 
+def _callee_modules(module: str) -> set[str]:
+    """Those from which it imports a kernel or an intrinsic by name, or from which they do."""
+    values = vars(sys.modules[module]).values()
+    compiled = (value for value in values if type(value).__module__.startswith("numba.core"))
+    direct = {value.__module__ for value in compiled if hasattr(value, "__wrapped__")} - {module}
+    return direct.union(*map(_callee_modules, direct))
+
+
+@cache
+def _source(module: str) -> bytes:
+    spec: Any = sys.modules[module].__spec__
+    return spec.loader.get_data(spec.origin)
+
+
+def _callee_tag(module: str) -> str:
+    sources = map(_source, sorted({__name__, *_callee_modules(module)}))
+    return f"{zlib.crc32(b''.join(sources)):08x}"
+
+
 def kernel(function: Function) -> Function:
     """Compile a function, releasing the GIL so that its Dask worker keeps answering."""
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH}
     # Cache files are named after the function and written with no lock, so on a shared disk two
     # types of processor could each take the other's machine code for their own.
     function.__qualname__ += f"_{_PROCESSOR}"
+    # numba notices edits to the function's own file, but not to its callees' or to these options.
+    function.__qualname__ += f"_{_callee_tag(function.__module__)}"
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # a read-only install with no writable home has nowhere to cache

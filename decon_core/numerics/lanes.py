@@ -1,7 +1,7 @@
 """Sixteen floats as one value in a numba kernel, for loops too short for it to vectorise well.
 
 LLVM maps them onto whatever vector registers the processor has. `+ - * /` work lane by lane, and
-take a scalar on either side. numba's cache misses changes here: clear it after one.
+take a scalar on either side.
 """
 
 import operator

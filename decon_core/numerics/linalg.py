@@ -109,7 +109,10 @@ def _triangle(size: int) -> _Triangle:
 
 @kernel
 def _invert_packed(packed: Floats, size: int) -> Floats:
-    """Goodnight's sweep operator, in place, with genes innermost so that it vectorises."""
+    """Goodnight's sweep operator, in place.
+
+    Genes are innermost, so the loops vectorise across them, which `factorisations` cannot do.
+    """
     genes, entries = packed.shape
     pivots = np.empty((genes, size))
     for first in range(0, genes, _LANES):

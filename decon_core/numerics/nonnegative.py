@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from decon_core.arrays import Floats, Ints
+from decon_core.arrays import Floats
 from decon_core.numerics.accelerate import kernel
+from decon_core.numerics.factorisations import cholesky_solve
 
 _DEPENDENT = 1e-13  # a column with less than this share of its own is left at 0
 _GRADIENT = 1e-13  # of the terms that a gradient is the difference of
@@ -33,7 +34,11 @@ def _active_set(grams: Floats, targets: Floats, solutions: Floats) -> None:
             free[index] = index
         count, feasible = size, False
         for _ in range(10 * size + 10):
-            _solve_free(gram, target, free, count, factor, trial)
+            for row in range(count):
+                trial[row] = target[free[row]]
+                for column in range(row + 1):
+                    factor[row, column] = gram[free[row], free[column]]
+            cholesky_solve(factor, trial, count, 0.0, _DEPENDENT)
             step, blocking = 1.0, -1
             for index in range(count if feasible else 0):
                 now = solution[free[index]]
@@ -64,27 +69,3 @@ def _active_set(grams: Floats, targets: Floats, solutions: Floats) -> None:
                 break
             free[count] = entering
             count += 1
-
-
-@kernel
-def _solve_free(
-    gram: Floats, target: Floats, free: Ints, count: int, factor: Floats, trial: Floats
-) -> None:
-    """Solve for the free columns by L D Lᵀ: L below the diagonal, 1/D on it, (L D)ᵀ above."""
-    for row in range(count):
-        pivot, value = gram[free[row], free[row]], target[free[row]]
-        for column in range(row):
-            entry = gram[free[row], free[column]]
-            for inner in range(column):
-                entry -= factor[inner, row] * factor[column, inner]
-            factor[column, row] = entry
-            factor[row, column] = entry * factor[column, column]
-            pivot -= entry * factor[row, column]
-            value -= factor[row, column] * trial[column]
-        factor[row, row] = 1 / pivot if pivot > _DEPENDENT * gram[free[row], free[row]] else 0.0
-        trial[row] = value
-    for row in range(count - 1, -1, -1):
-        value = trial[row]
-        for column in range(row + 1, count):
-            value -= factor[row, column] * trial[column]
-        trial[row] = value * factor[row, row]

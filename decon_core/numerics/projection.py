@@ -3,7 +3,7 @@
 The problem is to minimise `|x − start|² + (B x − b)ᵀ C⁻¹ (B x − b)` over x ≥ 0. Its solution is
 `x = max(start + Bᵀλ, 0)`, where λ minimises `|x|² / 2 + λᵀCλ / 2 − bᵀλ`. That is convex and
 piecewise quadratic, so Newton steps with exact line searches end at the minimum. A ridge added to
-C, shrinking with the misfit, keeps the steps sound when few cells are positive and C is 0.
+C, shrinking with the misfit, keeps the steps stable when few cells are positive and C is 0.
 """
 
 import numpy as np
@@ -11,6 +11,7 @@ import scipy.linalg  # noqa: F401  numba's BLAS: loaded now, so that thread limi
 
 from decon_core.arrays import Bools, Floats
 from decon_core.numerics.accelerate import kernel
+from decon_core.numerics.factorisations import cholesky_solve
 from decon_core.numerics.linalg import apply
 
 # For B with orthonormal rows, or rows of that order.
@@ -20,7 +21,7 @@ _RIDGE_PER_MISFIT = 1e-9  # λ grows as misfit / ridge, and x must not drown in 
 _TOLERANCE = 1e-13
 _MOST_STEPS = 10_000
 _FEW_CELLS = 10
-_SOUND_PIVOT = 1e-4
+_SAFE_PIVOT = 1e-4
 
 _BLURRED = (1e-10, 1e-4)  # misfits: a smaller one is harmless, and a larger one is the data's
 _STRETCH = 1e4
@@ -137,7 +138,12 @@ def _newton(
             gradient[row] -= ridge * dual[row]
 
         _update_gram(gram, counted, point, columns, scratch)
-        _solve(gram, softness, ridge, gradient, factor, step)
+        for row in range(size):
+            for column in range(row + 1):
+                factor[row, column] = gram[row, column] + softness[row, column]
+            factor[row, row] += ridge
+            step[row] = gradient[row]
+        cholesky_solve(factor, step, size, ridge, 0.0)  # only rounding takes a pivot below ridge
         change = np.dot(step, rows)
         curvature = _inner(step, np.dot(softness, step)) + ridge * _inner(step, step)
         length = _line_search(point, change, _inner(gradient, step), curvature)
@@ -151,7 +157,7 @@ def _newton(
         weakest = 0.0
         for row in range(size):
             weakest = max(weakest, factor[row, row])
-        if crossed <= _FEW_CELLS and length == 1 and weakest**-2 > _SOUND_PIVOT + 10 * ridge:
+        if crossed <= _FEW_CELLS and length == 1 and weakest**-2 > _SAFE_PIVOT + 10 * ridge:
             # The end is near, and the matrix needs no help.
             settled, ridge = settled and ridge <= _LAST_RIDGE, _LAST_RIDGE
     return 0.0
@@ -194,30 +200,6 @@ def _update_gram(
             for i in range(len(gram)):
                 for j in range(len(gram)):
                     gram[i, j] += sign * outer[i, j]
-
-
-@kernel
-def _solve(
-    gram: Floats, softness: Floats, ridge: float, right: Floats, factor: Floats, answer: Floats
-) -> None:
-    """Solve `(gram + softness + ridge I) answer = right` by Cholesky's method."""
-    size = len(right)
-    for j in range(size):
-        pivot, partial = gram[j, j] + softness[j, j] + ridge, right[j]
-        for k in range(j):
-            pivot -= factor[j, k] ** 2
-            partial -= factor[j, k] * answer[k]
-        factor[j, j] = 1 / np.sqrt(max(pivot, ridge))  # only rounding can take it lower
-        answer[j] = partial * factor[j, j]
-        for i in range(j + 1, size):
-            entry = gram[j, i] + softness[j, i]
-            for k in range(j):
-                entry -= factor[i, k] * factor[j, k]
-            factor[i, j] = entry * factor[j, j]
-    for j in range(size - 1, -1, -1):
-        answer[j] *= factor[j, j]
-        for k in range(j):
-            answer[k] -= factor[j, k] * answer[j]
 
 
 @kernel
