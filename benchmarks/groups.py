@@ -37,21 +37,21 @@ class Study:
     ) -> "Study":
         """`shift` multiplies type A's amount in the second group."""
         rng, treated = np.random.default_rng(seed), np.repeat([False, True], per_group)
-        usual = rng.lognormal(2.5, 1, (_GENES, 1)) * rng.lognormal(0, 0.3, (_GENES, types))
+        baseline = rng.lognormal(2.5, 1, (_GENES, 1)) * rng.lognormal(0, 0.3, (_GENES, types))
         marked = np.arange(_GENES)[:, None] % 10
-        usual *= np.where(marked == np.arange(types), 8, np.where(marked < types, 0.1, 1))
+        baseline *= np.where(marked == np.arange(types), 8, np.where(marked < types, 0.1, 1))
         amounts = rng.gamma(4, 1, (len(treated), types))
         amounts[treated, 0] *= shift
         hit = rng.random(_GENES) < changed
         noise = rng.standard_t(6, (_GENES, len(treated), types))
-        levels = usual[:, None] * np.exp(noise * rng.lognormal(-1.8, 0.4, (_GENES, 1, 1)))
+        levels = baseline[:, None] * np.exp(noise * rng.lognormal(-1.8, 0.4, (_GENES, 1, 1)))
         levels[np.ix_(hit, treated, [0])] *= 3.0 ** rng.choice([-1, 1], (hit.sum(), 1, 1))
         levels *= rng.lognormal(0, platform_sd, (_GENES, 1, 1))
         means = reads * np.einsum("gmk,mk->gm", levels, amounts / amounts.sum(axis=1)[:, None])
         genes, names = [f"g{at}" for at in range(_GENES)], [f"m{at}" for at in range(len(treated))]
         return cls(
             pd.DataFrame(rng.poisson(means * rng.lognormal(0, 0.1, means.shape)), genes, names),
-            pd.DataFrame(usual, genes, list("ABCDEFGHIJ"[:types])),
+            pd.DataFrame(baseline, genes, list("ABCDEFGHIJ"[:types])),
             pd.Series(np.where(treated, "treated", "control"), names),
             levels,
             hit,

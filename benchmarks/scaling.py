@@ -36,11 +36,11 @@ def _kernel_share(cost: Cost, solving: float, workers: int) -> Row:
     return Row("share of the whole command in kernels", share, "%", at_least=85)
 
 
-def more_genes(usual: Path, large: Path) -> Iterator[Row]:
-    first, _ = _run(usual, "ep", 2)
+def more_genes(baseline: Path, large: Path) -> Iterator[Row]:
+    first, _ = _run(baseline, "ep", 2)
     yield Row("ep, 20,000 genes, two workers", first.seconds, "s")
     yield Row("its largest process", first.gigabytes, "GB", at_most=1)
-    yield from chunk_costs(usual / "out")
+    yield from chunk_costs(baseline / "out")
     second, solving = _run(large, "ep", 2)
     shutil.rmtree(large / "out")
     yield Row("ep, 200,000 genes, two workers", second.seconds, "s")
@@ -49,8 +49,8 @@ def more_genes(usual: Path, large: Path) -> Iterator[Row]:
     yield _kernel_share(second, solving, 2)
 
 
-def more_workers(usual: Path) -> Iterator[Row]:
-    costs = {workers: _run(usual, "informed", workers) for workers in (1, 2)}
+def more_workers(baseline: Path) -> Iterator[Row]:
+    costs = {workers: _run(baseline, "informed", workers) for workers in (1, 2)}
     for workers, (cost, solving) in costs.items():
         yield Row(f"informed, 20,000 genes, {workers} workers", cost.seconds, "s", at_most=300)
         yield Row("its largest process", cost.gigabytes, "GB", at_most=1)
@@ -81,12 +81,12 @@ def chunk_costs(out: Path, tasks: int = 2000, chunks: int = 20) -> Iterator[Row]
 
 def run() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
-        usual, large = (
+        baseline, large = (
             Path(decon.simulate(Path(folder, str(genes)), genes=genes, truth=False, seed=3))
             for genes in (GENOME, 10 * GENOME)
         )
-        yield from more_genes(usual, large)
-        yield from more_workers(usual)
+        yield from more_genes(baseline, large)
+        yield from more_workers(baseline)
 
 
 if __name__ == "__main__":

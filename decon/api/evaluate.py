@@ -40,10 +40,10 @@ def evaluate(
     outputs.check_store(chosen.out)
     names = [*(f"{name}.csv" for name in _TABLES), "claims.md", *(f"{n}.{kind}" for n in FIGURES)]
     folder = outputs.folder(chosen.out, "evaluate", [f"study/{name}" for name in names])
-    planned = read_study(chosen, sources)
-    for note in planned.notes:
+    study = read_study(chosen, sources)
+    for note in study.notes:
         monitor.note(note)
-    results = launch("decon-evaluate", partial(execute, planned, chosen), monitor, chosen.prefect)
+    results = launch("decon-evaluate", partial(execute, study, chosen), monitor, chosen.prefect)
     found = tables(results)
     found["claims"] = claimed = claims(results, found)
     files = {

@@ -25,10 +25,10 @@ from decon_storage.inputs.atlases import Atlas, atlas_for_gates, atlas_of
 from decon_storage.inputs.imaging import read_imaging
 from decon_storage.inputs.lineages import lineage_for
 from decon_storage.inputs.options import InputOptions, SortMatrixOptions
-from decon_storage.inputs.plans import Gating, SortPlan, SourceOf
 from decon_storage.inputs.reference_types import has_reference
+from decon_storage.inputs.schemes import Gating, SortScheme
 from decon_storage.inputs.sheets import Sheet, read_sheet
-from decon_storage.inputs.sources import Source, is_table, named_sources
+from decon_storage.inputs.sources import Source, SourceOf, is_table, named_sources
 
 logger = logging.getLogger("decon")
 
@@ -62,18 +62,18 @@ def sort_matrix(imaging: Table | Sequence[Location] = (), **options: Any) -> Dat
     atlas = _atlas([os.fspath(pattern) for pattern in patterns], source_of)
     gating = Gating(atlas, source_of, chosen.threshold)
     sheet = _sheet(gating, atlas.source, chosen.gate, source_of("samples"))
-    plan = gating.plan(sheet)
-    for note in plan.notes:
+    scheme = gating.scheme(sheet)
+    for note in scheme.notes:
         logger.warning("%s", note)
     cells = Index(atlas.cells, name="cell")
-    rows = _with_purity(plan, per_cell=chosen.purity_of == "cell")
+    rows = _with_purity(scheme, per_cell=chosen.purity_of == "cell")
     matrix = DataFrame(rows, Index(sheet.samples, name="fraction"), list(cells))
     traced = DataFrame(np.where(atlas.traced, atlas.intensity, np.nan), cells, atlas.reporters)
     if out:
         write_table(matrix.reset_index(), out)
     if atlas_out:
         write_table(traced.dropna(how="all").reset_index(), atlas_out)
-    filled = plan.filled(np.arange(len(matrix)))
+    filled = scheme.filled(np.arange(len(matrix)))
     matrix.attrs["filled"] = (
         {} if filled is None else dict(zip(cells, filled.tolist(), strict=True))
     )
@@ -130,18 +130,18 @@ def _sheet(gating: Gating, atlas: Source, texts: Sequence[str], samples: Source 
         return Sheet.plain(atlas, gates)
     dark = markers.unlit
     if len(dark) == len(markers.names):
-        dark = []  # the scale is wrong, which the plan reports
+        dark = []  # the scale is wrong, which the scheme reports
     gates = {"all": Gate()} | {name: Gate.of(name) for name in markers.names if name not in dark}
     notes = [f"No row for {listed(dark, 10)}: no cell comes near the threshold."] if dark else []
     return replace(Sheet.plain(atlas, gates), notes=notes)
 
 
-def _with_purity(plan: SortPlan, per_cell: bool) -> Floats:
+def _with_purity(scheme: SortScheme, per_cell: bool) -> Floats:
     """Rows are scaled into [0, 1], which changes nothing for counts, CPM and TPM."""
-    if not (np.isnan(plan.sheet.stages).all() and np.isnan(plan.sheet.share).all()):
+    if not (np.isnan(scheme.sheet.stages).all() and np.isnan(scheme.sheet.share).all()):
         logger.warning("A sort matrix holds no stages or shares. Give the sheet to decon run.")
-    if (plan.sheet.purity == 1).all():
-        return plan.membership
-    weights = plan.weights(None, relative=True)
-    rows = with_purity(plan.membership, weights, plan.sheet.purity, per_cell)
+    if (scheme.sheet.purity == 1).all():
+        return scheme.membership
+    weights = scheme.weights(None, relative=True)
+    rows = with_purity(scheme.membership, weights, scheme.sheet.purity, per_cell)
     return rows / np.maximum(rows.max(axis=1, keepdims=True), 1)

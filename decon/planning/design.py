@@ -23,8 +23,8 @@ from decon_flows.execution.monitor import Monitor
 from decon_storage.exports.outputs import Outputs
 from decon_storage.exports.simulated import MATRIX_FORMATS, write_matrix
 from decon_storage.inputs.markers import reporter_position
-from decon_storage.inputs.plans import SourceOf
 from decon_storage.inputs.reference_types import has_reference
+from decon_storage.inputs.sources import SourceOf
 
 
 @dataclass(frozen=True, eq=False)

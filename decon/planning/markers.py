@@ -11,7 +11,6 @@ from decon_core.measurement.estimated_sorting import host_types
 from decon_flows.evaluate.design_inputs import DesignInputs, read_design_inputs
 from decon_storage.inputs.lineages import is_none
 from decon_storage.inputs.markers import reporter_position
-from decon_storage.inputs.plans import SourceOf
 from decon_storage.inputs.reference_types import (
     cells_of_types,
     placement_notes,
@@ -19,6 +18,7 @@ from decon_storage.inputs.reference_types import (
     reference_of,
     types_of_cells,
 )
+from decon_storage.inputs.sources import SourceOf
 from decon_storage.inputs.worm.genes import public_names
 
 

@@ -109,7 +109,7 @@ class SimulateOptions(AtlasOptions):
     """Coefficient of variation of each measurement."""
 
     noise_model: Annotated[Literal["lognormal", "normal", "per-gene"], ANY_CASE] = "lognormal"
-    """The law of the noise; per-gene draws one factor for all of a gene's fractions."""
+    """The distribution of the noise; per-gene draws one factor for all of a gene's fractions."""
 
     purity: float = Field(default=1, gt=0, le=1)
     """Below 1, cells are mis-sorted at random. The sample sheet states it."""

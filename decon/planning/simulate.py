@@ -29,10 +29,10 @@ from decon_storage.exports.outputs import Outputs
 from decon_storage.exports.simulated import REFERENCE, TABLES, SimulationFiles, simulation_files
 from decon_storage.files import is_url, shown
 from decon_storage.inputs.names import positions
-from decon_storage.inputs.plans import SourceOf
+from decon_storage.inputs.sources import SourceOf
 
 _KINDS = ("realistic", "measured", "correlated", *datasets.LINEAGE_PATTERNS)
-_USUAL_GENES, _USUAL_GATES = 1000, 30
+_DEFAULT_GENES, _DEFAULT_GATES = 1000, 30
 _VALUES_AT_ONCE = 2**22
 _DEPTH_SCATTER = 0.3
 
@@ -141,8 +141,8 @@ def _check(options: SimulateOptions) -> None:
 
 def _sort(inputs: DesignInputs, options: SimulateOptions) -> Sort:
     """The design as the lab believes it to be."""
-    usual = len(inputs.given) - 1 or _USUAL_GATES
-    sort = inputs.listed_gates(options.fractions or usual, options.seed)
+    default = len(inputs.given) - 1 or _DEFAULT_GATES
+    sort = inputs.listed_gates(options.fractions or default, options.seed)
     if options.fractions and len(sort) <= options.fractions:
         raise InputError(
             f"There are only {len(sort) - 1} distinct gates to sort on. Ask for fewer fractions, "
@@ -162,7 +162,7 @@ def _truth(
 ) -> _Truth:
     kind, atlas, seed = options.patterns, inputs.atlas, options.seed
     if kind == "realistic":
-        names = numbered("gene", options.genes or _USUAL_GENES)
+        names = numbered("gene", options.genes or _DEFAULT_GENES)
         return _Truth(names, Embryo(inputs.anatomy, seed).genes)
     if kind == "correlated":
         return _Truth(

@@ -61,10 +61,12 @@ def _counts(evidence: Evidence, method: str) -> Finding:
 )
 def _orthogonal(evidence: Evidence, method: str) -> Finding:
     gates = evidence.results.data.gates[1:]
-    if evidence.grid.usual < 2:
+    if evidence.grid.baseline < 2:
         raise Untested
     among = np.abs([correlation(gates, gate) for gate in gates])
-    first, every = (among[np.triu_indices(n, 1)].mean() for n in (evidence.grid.usual, len(gates)))
+    first, every = (
+        among[np.triu_indices(n, 1)].mean() for n in (evidence.grid.baseline, len(gates))
+    )
     return Finding(f"{first:.2f}, against {every:.2f}", first <= every)
 
 
@@ -142,7 +144,7 @@ def _convergence(evidence: Evidence, method: str) -> Finding:
 @_claim("EP is slower than the naïve pseudoinverse, and faster than the rest (Table 2)")
 def _times(evidence: Evidence, method: str) -> Finding:
     times = evidence.tables["times"]
-    seconds = times[times["fractions"] == evidence.grid.usual].set_index("method")["seconds"]
+    seconds = times[times["fractions"] == evidence.grid.baseline].set_index("method")["seconds"]
     if not {*PAPER_METHODS, "mcmc", method} <= set(seconds.index):
         raise Untested
     if method == "informed":
@@ -184,10 +186,8 @@ def _narrower(evidence: Evidence, method: str) -> Finding:
 @_claim("EP is conservative: z has sd under 0.31, in small and large groups (Figure 7b)")
 def _conservative(evidence: Evidence, method: str) -> Finding:
     evidence.needs(method)
-    spreads = [np.nanstd(group.z) for group in evidence.results.by_group_size(method).values()]
-    return Finding(
-        f"sd {series(spreads, '.2f')}, from cells to large lineages", max(spreads) < 0.31
-    )
+    sds = [np.nanstd(group.z) for group in evidence.results.by_group_size(method).values()]
+    return Finding(f"sd {series(sds, '.2f')}, from cells to large lineages", max(sds) < 0.31)
 
 
 @_claim(
@@ -197,9 +197,9 @@ def _conservative(evidence: Evidence, method: str) -> Finding:
 def _sampling_against_ep(evidence: Evidence, method: str) -> Finding:
     evidence.needs("ep", "mcmc", MCMC_OFFSET)
     results, said, ratios = evidence.results, [], []
-    ep = results.cells(results.usual_case("ep"))
+    ep = results.cells(results.baseline_case("ep"))
     for sampler in ("mcmc", MCMC_OFFSET):
-        drawn = results.cells(results.usual_case(sampler))
+        drawn = results.cells(results.baseline_case(sampler))
         known = np.isfinite(drawn.sd) & (ep.sd > 0)
         ratios.append(np.median(drawn.sd[known] / ep.sd[known]))
         pairs = (drawn.mean[known], ep.mean[known]), (drawn.sd[known], ep.sd[known])

@@ -15,14 +15,14 @@ class Untested(Exception):
 
 
 class Evidence:
-    """Looks figures up: with no fault, on the real genes and at the usual fractions unless told."""
+    """Looks figures up: by default with no fault, on real genes, at the baseline fractions."""
 
     def __init__(self, results: Results, tables: dict[str, pd.DataFrame]) -> None:
         self.results, self.tables, self.grid = results, tables, results.grid
 
     def mean(self, method: str, score: str = "correlation", **where: Any) -> float:
-        usual = {"dataset": self.grid.real, "fractions": self.grid.usual, "fault": NO_FAULT}
-        wanted, summary = pd.Series({**usual, "method": method, **where}), self.tables["summary"]
+        baseline = {"dataset": self.grid.real, "fractions": self.grid.baseline, "fault": NO_FAULT}
+        wanted, summary = pd.Series({**baseline, "method": method, **where}), self.tables["summary"]
         found = summary[(summary[wanted.index] == wanted).all(axis=1)]
         if found.empty:
             raise Untested

@@ -83,8 +83,8 @@ def _excess(chi_square: Floats, degrees: Floats) -> Floats:
     A gate with an outlying replicate has its own factor, and leaves the other gates alone.
     """
     own = chi_square / np.maximum(degrees, 1)
-    usual = np.minimum(own, _OUTLIER) * degrees
-    pooled = (_PRIOR_DEGREES + usual.sum(axis=1)) / (_PRIOR_DEGREES + degrees.sum(axis=1))
+    chi_squares = np.minimum(own, _OUTLIER) * degrees
+    pooled = (_PRIOR_DEGREES + chi_squares.sum(axis=1)) / (_PRIOR_DEGREES + degrees.sum(axis=1))
     return np.where(own > _OUTLIER, own, np.maximum(pooled, 1)[:, None])
 
 

@@ -1,4 +1,8 @@
-"""Whether one average exceeds another: the fold, its interval and a false discovery rate."""
+"""Whether one average exceeds another: the fold, its interval and a false discovery rate.
+
+For averages a and b, a fold f is tested by `z = (a − f b) / sd(a − f b)`. Fieller's interval holds
+the folds with `|z| < 1.96`, and p values are adjusted by Benjamini and Hochberg's method.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,10 +43,8 @@ class Comparison:
         self.correlation[:, columns] = better.correlation
 
     def swapped(self, where: "bool | Bools" = True) -> "Comparison":
-        def either(usual: Level, other: Level) -> Level:
-            return Level(
-                np.where(where, other.mean, usual.mean), np.where(where, other.sd, usual.sd)
-            )
+        def either(kept: Level, other: Level) -> Level:
+            return Level(np.where(where, other.mean, kept.mean), np.where(where, other.sd, kept.sd))
 
         here, there = either(self.here, self.there), either(self.there, self.here)
         return Comparison(here, there, self.correlation)

@@ -1,4 +1,7 @@
-"""The average over any set of cells, pieced together from the averages that a run stores."""
+"""The average over any set of cells, pieced together from the averages that a run stores.
+
+For stored averages with weights w, the mean is `Σ w mean`, and the sd is at most `Σ |w| sd`.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""How well a gene's measurements fit one level in a set of cells and another everywhere else."""
+"""How well a gene's measurements fit one level in a set of cells and another everywhere else.
+
+A gate with the share s of its RNA in the set has the mean `s · inside + (1 − s) · outside`. The
+misfit is a chi-square, after the variance-stabilising transform of `averages`.
+"""
 
 import numpy as np
 

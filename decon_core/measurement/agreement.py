@@ -12,7 +12,7 @@ from decon_core.arrays import Floats, Ints
 from decon_core.problem import Noise
 
 _NEARER = 1.6  # times, for another gate to be clearly nearer than a replicate
-_AS_REPLICATES, _FAR = 1.5, 2.5  # times the usual distance between replicates
+_AS_REPLICATES, _FAR = 1.5, 2.5  # times the typical distance between replicates
 _NOISIER = 2.0  # times the variance that the other samples leave unexplained
 _DISTINCT = 1.5  # times further from every other gate than from the one that it resembles
 _BETTER = 0.1  # in correlation with what the other gates predict
@@ -47,7 +47,9 @@ class Agreement:
         is_nearest = noise.replicate[self.nearest, None] == noise.replicate
         self.next_other = np.where(is_nearest, np.inf, others).min(axis=1)
         replicated = self.own[np.isfinite(self.own)]
-        self.usual = max(np.quantile(replicated, 0.4, method="lower"), 1) if len(replicated) else 1
+        self.typical = (
+            max(np.quantile(replicated, 0.4, method="lower"), 1) if len(replicated) else 1
+        )
 
     def copies(self) -> Ints:
         return np.flatnonzero((self.squares < 1e-12).any(axis=1))
@@ -62,7 +64,7 @@ class Agreement:
     def disagreements(self, predicted: Floats) -> Iterator[Disagreement]:
         """`predicted` is each sample's correlation with what the other gates predict, or NaN."""
         strays = np.isfinite(self.own) & (self.own > _NEARER * np.maximum(self.other, 0.5))
-        far = np.isfinite(self.own) & (self.own > _FAR * self.usual)
+        far = np.isfinite(self.own) & (self.own > _FAR * self.typical)
         for label in np.unique(self.replicate[strays | far]):
             members = np.flatnonzero(self.replicate == label)
             if len(members) == 2:
@@ -78,7 +80,7 @@ class Agreement:
         unexplained = self._unexplained()[pair]
         noisy = unexplained > _NOISIER * unexplained[::-1]
         shared = np.minimum(self.rows[pair], self.rows[self.nearest[pair]]).sum(axis=1)
-        impostor = strays[pair] & (self.other[pair] < _AS_REPLICATES * self.usual)
+        impostor = strays[pair] & (self.other[pair] < _AS_REPLICATES * self.typical)
         impostor &= shared < _ALIKE
         suspect = impostor | (noisy & (is_far or strays[pair].any()))
         if not suspect.any():

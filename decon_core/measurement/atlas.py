@@ -1,4 +1,7 @@
-"""From imaged intensities to the chance that a cell is sorted as on."""
+"""From imaged intensities to the chance that a cell is sorted as on.
+
+At intensity I and threshold T, that probability is `logistic(8 (I / T − 1))`.
+"""
 
 import numpy as np
 
@@ -7,7 +10,7 @@ from decon_core.lineage.tree import Tree
 
 THRESHOLD = 2000.0
 _BRIGHTEST_DOUBLINGS = 5
-_STEEPNESS = 8.0  # logistic(0.004 (I − 2000)) at the usual threshold
+_STEEPNESS = 8.0  # logistic(0.004 (I − 2000)) at the default threshold
 
 
 def on_off(intensity: Floats, threshold: Floats | float = THRESHOLD) -> Floats:

@@ -1,4 +1,8 @@
-"""From a sorting and its measurements to the problem that every method solves."""
+"""From a sorting and its measurements to the problem that every method solves.
+
+The design is `A = membership × weight × RNA content`. Totals have the mean `A x`; values per
+million have `A x / A 1`, and are multiplied by `A 1` to make them totals.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -6,9 +10,10 @@ import numpy as np
 
 from decon_core.arrays import Bools, Floats
 from decon_core.lineage.anatomy import Anatomy
-from decon_core.measurement.dispersion import USUAL_VARIATION, Dispersion, estimate_dispersion
+from decon_core.measurement.dispersion import DEFAULT_VARIATION, Dispersion, estimate_dispersion
 from decon_core.measurement.libraries import WHOLE_TABLE, library_sizes
-from decon_core.measurement.shares import Share, ShareEvidence, rna_content, strongest
+from decon_core.measurement.rna_content import rna_content
+from decon_core.measurement.shares import Share, ShareEvidence, strongest
 from decon_core.measurement.sorting import Sorting, with_purity
 from decon_core.problem import Design, Problem
 
@@ -55,7 +60,7 @@ def calibrate(
     if variation is not None:
         dispersion = Dispersion.stated(variation, batch, "given")
     elif len(sorting.first) == len(replicate):
-        dispersion = Dispersion.stated(USUAL_VARIATION, batch, "assumed")
+        dispersion = Dispersion.stated(DEFAULT_VARIATION, batch, "assumed")
     else:
         sampled = values[strongest(np.nansum(values, axis=1), _MOST_GENES)]
         dispersion = estimate_dispersion(sampled, read_size, replicate, batch)

@@ -23,7 +23,7 @@ _ABUNDANT = 300  # further genes, whose factors change how much RNA a type has
 _VALUES_AT_ONCE = 2**19
 _ROUNDS, _STEPS = 6, 50
 _DEGREES, _FACTOR_DEGREES = 20, 4  # of Student's t: for residuals, and for log factors
-_DEPARTURE = 0.3  # a usual relative difference between a reference and an experiment
+_DEPARTURE = 0.3  # a typical relative difference between a reference and an experiment
 _LEAST_MISFIT, _LEAST_PLATFORM = 0.02, 0.03  # standard deviations
 _FLOOR = 0.2  # of a gene's average: lower levels are ambient RNA as much as expression
 _CHI_SQUARE = {0.5: 0.455, 0.9: 2.706}  # quantiles, on one degree of freedom
@@ -128,9 +128,9 @@ class _Fit:
         self.profiles = signatures.mean / average
         self.variances = signatures.variance / average**2
         self.known, levels = ~np.isnan(levels), np.nan_to_num(levels) / average
-        usual = levels.mean(axis=1, keepdims=True)
-        self.scale = (levels / usual).sum(axis=0) / np.maximum(self.known.sum(axis=0), 1)
-        self.scale = np.maximum(self.scale * np.median(usual), 1e-300)
+        gene_means = levels.mean(axis=1, keepdims=True)
+        self.scale = (levels / gene_means).sum(axis=0) / np.maximum(self.known.sum(axis=0), 1)
+        self.scale = np.maximum(self.scale * np.median(gene_means), 1e-300)
         self.levels, self.read_size = levels / self.scale, read_size / average / self.scale
         types = self.profiles.shape[1]
         self.amounts = np.full((types, levels.shape[1]), 1 / types)

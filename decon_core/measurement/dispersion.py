@@ -1,4 +1,8 @@
-"""How far samples scatter beyond counting noise, estimated from replicates."""
+"""How far samples scatter beyond counting noise, estimated from replicates.
+
+A value of mean μ has the variance `φ² μ² + duplication · read_size · μ`, and samples of one batch
+have the covariance `β² μ μ′`. All three are estimated by the method of moments, on log values.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -7,9 +11,9 @@ import numpy as np
 from decon_core.arrays import Floats, Ints
 from decon_core.problem import Noise
 
-USUAL_VARIATION = 0.2
+DEFAULT_VARIATION = 0.2
 _LEAST_VARIATION = 0.01
-_USUAL_BATCH_RATIO = 0.5  # of shared to own variance, which makes a correlation of a third
+_DEFAULT_BATCH_RATIO = 0.5  # of shared to own variance, which makes a correlation of a third
 _ENOUGH_READS = 20
 _ENOUGH_VALUES = 10
 _BAND_GENES = 500
@@ -30,7 +34,7 @@ class Dispersion:
 
     @classmethod
     def stated(cls, variation: float, batch: Ints, basis: str) -> "Dispersion":
-        shared = np.sqrt(_USUAL_BATCH_RATIO) * variation if _in_batches(batch) else 0
+        shared = np.sqrt(_DEFAULT_BATCH_RATIO) * variation if _in_batches(batch) else 0
         return cls(variation, float(shared), basis)
 
     def noise(self, read_size: Floats, replicate: Ints, batch: Ints) -> Noise:
@@ -65,7 +69,7 @@ def estimate_dispersion(
     band = max(len(values) // 4, _BAND_GENES)
     strong, weak = scatter(values[:band]), scatter(values[band : 3 * band])
     if strong is None:
-        return Dispersion.stated(USUAL_VARIATION, batch, "assumed")
+        return Dispersion.stated(DEFAULT_VARIATION, batch, "assumed")
     duplication = 1.0
     if weak and len(values) >= 2 * band and weak.counting > 2 * strong.counting > 0:
         excess = (weak.own - 1.2 * strong.own) / (weak.counting - strong.counting)

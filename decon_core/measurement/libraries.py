@@ -93,12 +93,12 @@ def are_whole_libraries(values: Floats, units: str | None) -> bool:
 
 
 def library_sizes(counts: Floats) -> Floats:
-    """Each library's sum. A missing count is taken at the gene's usual share."""
+    """Each library's sum. A missing count is taken at the gene's average share."""
     known = ~np.isnan(counts)
     libraries = observed = np.nansum(counts, axis=0)
     if not known.all():
         reads, known = np.nansum(counts, axis=1), known.astype(float)
         for _ in range(50):
-            usual = reads / np.maximum(known @ libraries, 1e-300)
-            libraries = observed * usual.sum() / (usual @ known)
+            gene_shares = reads / np.maximum(known @ libraries, 1e-300)
+            libraries = observed * gene_shares.sum() / (gene_shares @ known)
     return libraries

@@ -1,4 +1,9 @@
-"""How well each sample is predicted by the other gates, if related cells express alike."""
+"""How well each sample is predicted by the other gates, if related cells express alike.
+
+A gene's samples are taken as `y ~ N(level · 1, K + noise)`, with K from random effects of cells,
+lineages and tissues. Each gate is left out in turn, and predicted by its conditional mean. Its
+score is the correlation, over genes, of predicted with measured enrichment.
+"""
 
 from dataclasses import dataclass
 
@@ -77,14 +82,14 @@ def judge(
     if len(tested) < 3:
         return Verdict()
     found, expected, reached = found[tested], expected[tested], reached[tested]
-    usual = np.median(found / reached)
-    if usual < 0.1:
+    typical = np.median(found / reached)
+    if typical < 0.1:
         return Verdict(unrelated=len(tested) >= 10 and np.median(reached) * genes**0.5 > _CLEAR)
-    benchmark = np.minimum(min(usual, 1) * reached, np.median(found / expected) * expected)
+    benchmark = np.minimum(min(typical, 1) * reached, np.median(found / expected) * expected)
     shortfall = np.arctanh(benchmark.clip(0, 0.99)) - np.arctanh(found.clip(-0.99, 0.99))
     # The more evenly the gates are predicted, the smaller a shortfall that stands out.
-    spread = 1.4826 * np.median(np.abs(found / reached / usual - 1))
-    poor = found < np.clip(1 - 5 * spread, 0.25, 0.5) * benchmark
+    robust_sd = 1.4826 * np.median(np.abs(found / reached / typical - 1))
+    poor = found < np.clip(1 - 5 * robust_sd, 0.25, 0.5) * benchmark
     poor &= (benchmark - found > _SHORTFALL) | (found * genes**0.5 < -2)
     poor &= ~small[tested] | (found < 0.25 * benchmark)
     poor &= shortfall * genes**0.5 > _CLEAR
@@ -153,8 +158,8 @@ def predict(
     covariance = contrasts @ covariance @ contrasts.T
     centring = np.eye(count) - 1 / count
     signal = np.diag(centring @ moments @ centring) - noise
-    spread = np.maximum(np.diag(centring @ covariance @ centring), 1e-12)
-    covariance *= max(np.median(signal / spread), 0.1 * np.median(noise / spread))
+    variance = np.maximum(np.diag(centring @ covariance @ centring), 1e-12)
+    covariance *= max(np.median(signal / variance), 0.1 * np.median(noise / variance))
     errors = noise + _MISFIT * np.diag(covariance) + 1e-6 * np.diag(covariance).mean() + 1e-12
     level = _LEVEL_VARIANCE * (np.diag(covariance) + errors).max()
     model = covariance + np.diag(errors)

@@ -17,7 +17,7 @@ from decon_core.measurement.advice import (
 )
 from decon_core.measurement.agreement import Agreement
 from decon_core.measurement.calibration import Calibration
-from decon_core.measurement.dispersion import USUAL_VARIATION
+from decon_core.measurement.dispersion import DEFAULT_VARIATION
 from decon_core.measurement.prediction import (
     Prediction,
     judge,
@@ -69,7 +69,7 @@ class _Check:
         per_cell = 1 / np.where(self.present, sizes, np.inf)
         level = problem.totals @ per_cell  # NaN for a gene with a missing value
         self.values = problem.totals[strongest(level, _MOST_GENES)] * per_cell
-        noise = problem.design.noise or Noise.independent(USUAL_VARIATION / 10, count)
+        noise = problem.design.noise or Noise.independent(DEFAULT_VARIATION / 10, count)
         self.noise = replace(noise, read_size=calibration.read_size)
         self.agreement, self.predicted, self.by_reference = np.full((3, count), np.nan)
         self.confirmed = np.zeros(count, dtype=bool)  # by a reference
@@ -93,7 +93,7 @@ class _Check:
         sizes = self.calibration.libraries
         if self.calibration.problem.units != "totals":
             shallow = np.flatnonzero(sizes < _SHALLOW * np.median(sizes))
-            self.flag(shallow, "shallow", "The library is under a thirtieth of the usual size.")
+            self.flag(shallow, "shallow", "The library is under a thirtieth of the median size.")
 
     def replicates(self) -> None:
         sorting, design = self.sorting, self.calibration.problem.design
@@ -229,11 +229,11 @@ class _Check:
         expected = sorting.shares().clip(1e-3, 1 - 1e-3)
         for share in self.calibration.shares:
             odds = np.array([share.value, expected[share.sample]]).clip(1e-3, 1 - 1e-3)
-            found, usual = np.log(odds / (1 - odds))
-            gap = abs(found - usual)
+            found, by_cells = np.log(odds / (1 - odds))
+            gap = abs(found - by_cells)
             if gap < _SHARE_GAP or abs(odds[0] - odds[1]) < 10 * share.error:
                 continue
-            swapped = gap > 2 * abs(found + usual) and not self.predicted[share.sample] > 0.2
+            swapped = gap > 2 * abs(found + by_cells) and not self.predicted[share.sample] > 0.2
             group = sorting.replicate[share.sample]
             members = np.isin(sorting.replicate, [group, sorting.opposite[group]])
             finding = (

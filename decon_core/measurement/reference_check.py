@@ -84,8 +84,8 @@ class ReferenceCheck:
         """By the stated cells: as they are, or with each type as abundant as the samples show."""
         kept = self._every_gate if trusted is None else trusted
         typed = self.stated.sum(axis=1, keepdims=True)
-        usual = self.stated.sum(axis=0) / max(self.stated.sum(), 1e-300)
-        reweighted = stated = self.stated + (1 - typed) * usual + 1e-9
+        average = self.stated.sum(axis=0) / max(self.stated.sum(), 1e-300)
+        reweighted = stated = self.stated + (1 - typed) * average + 1e-9
         for _ in range(10):
             found = self.estimated[kept].sum(axis=0) + 1e-6
             reweighted = reweighted * found / reweighted[kept].sum(axis=0)

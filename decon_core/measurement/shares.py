@@ -1,4 +1,8 @@
-"""Each gate's share of the RNA, and the RNA content of cells that explains those shares."""
+"""Each gate's share of the RNA, from the sample sheet and the unsorted controls.
+
+A gate of share S has `unsorted = S · positive + (1 − S) · negative` in every gene, which is fitted
+by orthogonal regression with a Student loss. With one sign alone, `positive / unsorted ≤ 1 / S`.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,9 +15,8 @@ from decon_core.problem import Noise
 
 _MOST_GENES = 4000
 _ENOUGH_GENES = 10
-_CLEAR = 3  # standard errors; the cell weights stand while no share is further off than this
-_SPREADS = (0.03, 0.06, 0.12, 0.25, 0.5, 1.0)  # of the log content of a gate's cells
-_PURITY_DOUBT = 0.1  # relative error of a stated impurity
+CLEAR = 3  # standard errors; the cell weights stand while no share is further off than this
+_PURITY_ERROR = 0.1  # relative error of a stated impurity
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,10 @@ class _Blend:
     def share(self, per_cell: bool) -> Share:
         intercept, slope = self.line(per_cell)
         value = float(np.clip((self.portion - intercept) / slope, 1e-3, 1 - 1e-3))
-        doubt = _PURITY_DOUBT * (1 - self.contrast) / 2 + 0.02 * min(value, 1 - value)
-        return Share(self.sample, value, float(np.hypot(self.error / slope, doubt)), "estimated")
+        purity_error = _PURITY_ERROR * (1 - self.contrast) / 2 + 0.02 * min(value, 1 - value)
+        return Share(
+            self.sample, value, float(np.hypot(self.error / slope, purity_error)), "estimated"
+        )
 
 
 class ShareEvidence:
@@ -127,8 +132,8 @@ class ShareEvidence:
 
         def losses(portion: float) -> Floats:
             mix = np.array([portion, 1 - portion, -1])
-            spread = np.sqrt(variances @ mix**2)
-            misfit, level = means @ mix / spread, means @ (mix * [1, 1, -1]) / spread
+            sd = np.sqrt(variances @ mix**2)
+            misfit, level = means @ mix / sd, means @ (mix * [1, 1, -1]) / sd
             # A library's size errs alike for all genes, so their common misfit is no evidence.
             weights = level / (4 + misfit**2)
             return np.log1p((misfit - level * (weights @ misfit) / (weights @ level)) ** 2 / 4)
@@ -149,13 +154,13 @@ class ShareEvidence:
         # Where the two samples hardly differ, distant portions fit about as well.
         worse = profile - at
         plausible = worse.sum(axis=1) < 2 * np.linalg.norm(worse, axis=1)
-        error = np.abs(grid[plausible] - portion).max(initial=_CLEAR * error) / _CLEAR
+        error = np.abs(grid[plausible] - portion).max(initial=CLEAR * error) / CLEAR
         return _Blend(int(self.sorting.first[group]), portion, error, purity, other_purity)
 
     def _bound(self, group: int, control: int) -> Share | None:
         """No gene can be enriched more than 1 / share times, so a lone gate has a ceiling."""
         means, variances = self._measured(group, control)
-        margins = _CLEAR * np.sqrt(variances)
+        margins = CLEAR * np.sqrt(variances)
         enrichment = (means[:, 0] - margins[:, 0]) / (means[:, 1] + margins[:, 1])
         if len(enrichment) < _ENOUGH_GENES:
             return None
@@ -164,53 +169,6 @@ class ShareEvidence:
         if most * self.expected[sample] <= 1:
             return None
         return Share(sample, float(1 / most), float(0.05 / most), "bounded")
-
-
-def rna_content(sorting: Sorting, shares: list[Share]) -> Floats:
-    """For each cell, the mildest factor on its weight under which the gates have these shares."""
-    chosen = [share.sample for share in shares]
-    values, errors = np.array([[share.value, share.error] for share in shares]).reshape(-1, 2).T
-    firm = np.array([share.basis != "estimated" for share in shares], dtype=bool)
-    gaps = (sorting.shares()[chosen] - values) / errors
-    if (np.abs(gaps) <= np.where(firm, 0.1, _CLEAR)).all():
-        return np.ones(sorting.membership.shape[1])
-    from scipy.optimize import least_squares
-
-    gates, weights = sorting.membership[chosen], sorting.weights[chosen]
-    features = sorting.membership[np.unique(sorting.first[sorting.replicate[chosen]])]
-
-    def content(effects: Floats) -> Floats:
-        logs = effects @ features
-        return np.exp(np.maximum(logs - logs.max(), -30))
-
-    def pools(effects: Floats) -> tuple[Floats, Floats]:
-        pool = weights * content(effects)
-        pool /= pool.sum(axis=1, keepdims=True)
-        return pool, (pool * gates).sum(axis=1)
-
-    def slopes(effects: Floats) -> Floats:
-        pool, fitted = pools(effects)
-        return np.asarray((pool * (gates - fitted[:, None])) @ features.T / errors[:, None])
-
-    start = np.zeros(len(features))
-    spread = _SPREADS[-1] if firm.any() else _likeliest_spread(gaps, slopes(start))
-
-    def residuals(effects: Floats) -> Floats:
-        return np.concatenate([(pools(effects)[1] - values) / errors, effects / spread])
-
-    def jacobian(effects: Floats) -> Floats:
-        return np.vstack([slopes(effects), np.eye(len(effects)) / spread])
-
-    fit = least_squares(residuals, start, jacobian, loss="soft_l1", f_scale=2, max_nfev=100)
-    factors = content(fit.x)
-    return factors / np.average(factors, weights=sorting.weights.sum(axis=0))
-
-
-def _likeliest_spread(gaps: Floats, slopes: Floats) -> float:
-    """By marginal likelihood, so that a few noisy shares do not bend the weights."""
-    strengths, directions = np.linalg.eigh(slopes @ slopes.T)
-    variances = 1 + np.square(_SPREADS)[:, None] * strengths
-    return _SPREADS[((gaps @ directions) ** 2 / variances + np.log(variances)).sum(axis=1).argmin()]
 
 
 def strongest(level: Floats, most: int) -> Ints:

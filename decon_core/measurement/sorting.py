@@ -1,5 +1,10 @@
-"""What a sorted sample is made of: its cells, their weights, and what leaked in."""
+"""What a sorted sample is made of: its cells, their weights, and what leaked in.
 
+A cell with gate probability p has the membership `π p + (1 − π) k (1 − p)` in a sample of purity π.
+For a gate of share S, `k = S / (1 − S)`; or `k = 1` if purity is each cell's own.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -52,6 +57,26 @@ def lifetimes(tree: Tree, stages: Floats | None = None) -> Floats | None:
     start, stop = stages[:, :1], stages[:, 1:]
     end = np.where(lives_on, np.fmax(end, np.fmax(stop, start + 1)), end)
     return np.asarray(np.maximum(np.fmin(end, stop) - np.fmax(birth, start), 0))
+
+
+def pool_weights(
+    cells: Sequence[str], tree: Tree | None, stages: Floats, given: Floats | None, relative: bool
+) -> Floats:
+    """Samples × cells. Lifetimes count for relative units, and stage windows for all."""
+    weights = np.ones((len(stages), len(cells)))
+    timed = not np.isnan(stages).all() or (relative and given is None)
+    if tree and timed and (lived := lifetimes(tree, stages)) is not None:
+        nodes = [tree.position[cell] for cell in cells]
+        weights = lived[:, nodes]
+        if given is not None or not relative:
+            weights = np.minimum(weights / np.asarray(lifetimes(tree))[nodes], 1)
+    return weights if given is None else weights * given
+
+
+def with_unit_mean(weights: Floats) -> Floats:
+    """Each row scaled so that its positive weights average 1."""
+    counts, sums = (each.sum(axis=1, keepdims=True) for each in (weights > 0, weights))
+    return weights * (counts / sums)
 
 
 def with_purity(

@@ -123,6 +123,8 @@ class Method(ABC):
         The positions of the design's rows and columns in the whole problem.
     """
 
+    # Ends "The method used …" in a report's methods paragraph. It may quote {settings} by name.
+    description: ClassVar[str]
     version: ClassVar[int] = 1  # raise it when answers change, so that stored ones are not reused
     defaults: ClassVar[Mapping[str, Any]] = {}  # the fields of MethodOptions that it reads
     has_variance: ClassVar[bool] = False

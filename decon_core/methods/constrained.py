@@ -1,4 +1,7 @@
-"""The constrained pseudoinverse of Burdick and Murray 2013."""
+"""The constrained pseudoinverse of Burdick and Murray 2013.
+
+It minimises `‖x‖` subject to `A x = b` and `x ≥ 0`.
+"""
 
 from decon_core.methods.base import Block, Method, Solution
 from decon_core.methods.feasible import Feasible
@@ -7,6 +10,7 @@ from decon_core.methods.feasible import Feasible
 class Constrained(Method):
     """The non-negative solution of least norm; with noise, a non-negative ridge fit."""
 
+    description = "the non-negative solution of least norm (Burdick and Murray 2013)"
     block_size = 128
 
     def prepare(self) -> None:

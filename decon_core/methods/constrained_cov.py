@@ -23,6 +23,10 @@ _NEGLIGIBLE_ERROR = 3e-3  # relative, of the data
 class ConstrainedCovariance(Method):
     """The non-negative solution that is likeliest if cells covary as they do across reporters."""
 
+    description = (
+        "the non-negative solution of least norm under the correlation of cells in a reporter "
+        "atlas (Burdick and Murray 2013)"
+    )
     uses_atlas = True
 
     @classmethod

@@ -1,4 +1,8 @@
-"""Data that some non-negative expression can give: the measured totals, or the best stand-in."""
+"""Data that some non-negative expression can give: the measured totals, or the best stand-in.
+
+Exact totals b become the `A x` of least `‖A x − b‖` with `x ≥ 0`. Noisy ones become `A x` at the
+posterior mode of `shrinkage`'s model.
+"""
 
 from dataclasses import dataclass, replace
 

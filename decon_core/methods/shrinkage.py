@@ -1,7 +1,7 @@
 """How far noisy data are trusted over the guess that a gene is the same in every cell.
 
-The prior is Gaussian: a flat level, plus differences between cells with variance `spread`. Both
-are chosen for each gene by the evidence, so a gene far from flat is hardly shrunk at all.
+The model is `x ~ N(level · 1, variance · Σ)` and `b ~ N(A x, C)`. Each gene's level and variance
+maximise its marginal likelihood, so a gene far from flat is hardly shrunk at all.
 """
 
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from decon_core.problem import Design
 
 # For genes whose average level is about 1.
 _LEVEL_VARIANCE = 1e3
-_LEAST_SPREAD = 1e-4
+_LEAST_VARIANCE = 1e-4
 _ROUNDS = 3
 
 
@@ -44,25 +44,25 @@ class FlatPrior:
         self._sample_variance = (loadings @ data_covariance * loadings).sum(axis=1)
 
     def weigh(self, block: Block) -> Shrunk:
-        """A few rounds of MacKay's update, from a spread that takes all the noise for signal."""
+        """A few rounds of MacKay's update, from a variance that takes all the noise for signal."""
         sizes = self.design.sizes
         departures = block.totals - np.outer(block.totals.sum(axis=1) / sizes.sum(), sizes)
-        spread = (departures**2 / self._sample_variance).mean(axis=1)
+        variance = (departures**2 / self._sample_variance).mean(axis=1)
         level_covariance = _LEVEL_VARIANCE * np.outer(self.flat, self.flat)
         expected: Floats | None = None
         for remaining in reversed(range(_ROUNDS)):
-            spread = np.maximum(spread, _LEAST_SPREAD)
+            variance = np.maximum(variance, _LEAST_VARIANCE)
             data, errors = block.reduced(self.design, expected)
             assert errors is not None
-            prior = spread[:, None, None] * self.data_covariance + level_covariance
+            prior = variance[:, None, None] * self.data_covariance + level_covariance
             precision, _ = invert(prior + errors)
             dual = apply(precision, data)
             if remaining:
                 explained = (apply(self.data_covariance, dual) * dual).sum(axis=1)
-                spread *= explained / (precision * self.data_covariance).sum(axis=(1, 2))
+                variance *= explained / (precision * self.data_covariance).sum(axis=(1, 2))
                 # Errors grow with the true totals, which the fit tells better than the data do.
                 expected = apply(self.design.basis.loadings, data - apply(errors, dual))
         level = np.maximum(_LEVEL_VARIANCE * (dual * self.flat).sum(axis=1), 0)
         assert errors is not None
-        softness = errors / spread[:, None, None]
-        return Shrunk(data, softness, level, spread[:, None] * dual, prior @ precision @ errors)
+        softness = errors / variance[:, None, None]
+        return Shrunk(data, softness, level, variance[:, None] * dual, prior @ precision @ errors)

@@ -1,10 +1,10 @@
 """Each type's expression in each mixture.
 
-In a mixture, a type's level of a gene is taken to be log-normal around its usual level s, with one
+In a mixture, a type's level of a gene is taken to be log-normal around its baseline s, with one
 sd for each gene. Given the measurement y, with mean μ and the types' shares w of it, the levels
 move by `s · t^(w / Σ w²)`, where `t = 1 + ρ (y / μ − 1)` and ρ is the part of y's variance that is
 not counting noise. They are then scaled to add up to `t μ`. So a departure goes to the types that
-give most of the gene, and a type that gives little of it stays at its usual level.
+give most of the gene, and a type that gives little of it stays at its baseline level.
 """
 
 import numpy as np
@@ -26,7 +26,7 @@ _REFERENCE_ERROR = 0.5  # coefficient of variation of a type's level between ref
 _PRIOR_MIXTURES = 4  # worth of `GENE_ERROR` in each gene's own variation
 
 
-def usual_levels(
+def baseline_levels(
     signature: tuple[Floats, Floats],
     reference: tuple[Floats, Floats],
     design: Floats,
@@ -61,7 +61,7 @@ def usual_levels(
 def in_each_mixture(
     level: Floats, variance: Floats, design: Floats, read_size: Floats, values: Floats
 ) -> Arrays:
-    """Genes × mixtures × types, from the usual levels (genes × types) and the mixtures' values."""
+    """Genes × mixtures × types, from the baselines (genes × types) and the mixtures' values."""
     shares = np.nan_to_num(level)[:, None, :] * design
     expected = shares.sum(axis=2)
     seen = (expected > 0) & ~np.isnan(values)

@@ -115,14 +115,14 @@ def estimate_proportions(
 
 
 def _disagreement(whole: Floats, model: Model, data: Measured, platforms: str) -> Floats:
-    """How far the weak markers and the strong pull the proportions apart, to either side.
+    """How far the weak markers and the strong shift the proportions apart, to either side.
 
-    The product of the two pulls estimates the whole's variance even if one half tells little.
+    The product of the two shifts estimates the whole's variance even if one half tells little.
     """
     halves = [(model.of_genes(genes), data.of_genes(genes)) for genes in weak_and_strong(model)]
     seen = np.all([part.filled.any(axis=1) for _, part in halves], axis=0)
     if not seen.any():
         return np.zeros((len(data), model.signatures.shape[1]))
     weak, strong = (weighted_fit(*half, platforms).proportions for half in halves)
-    pulls = np.maximum((weak - whole) * (whole - strong), 0)
-    return seen[:, None] * np.sign(weak - strong) * np.sqrt(pulls)
+    products = np.maximum((weak - whole) * (whole - strong), 0)
+    return seen[:, None] * np.sign(weak - strong) * np.sqrt(products)

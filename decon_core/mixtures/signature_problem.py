@@ -4,7 +4,7 @@ import numpy as np
 
 from decon_core.arrays import Arrays, Bools, Floats, Ints
 from decon_core.methods.base import Status
-from decon_core.mixtures.expression import in_each_mixture, usual_levels
+from decon_core.mixtures.expression import baseline_levels, in_each_mixture
 from decon_core.mixtures.model import Measured, Model
 from decon_core.mixtures.proportions import Proportions
 from decon_core.mixtures.reference import Reference, batches
@@ -83,9 +83,9 @@ def solve(learnt: Arrays, genes: Arrays) -> Arrays:
     if "reference" in genes:
         reference = genes["reference"], genes["reference_variance"]
         mixtures = learnt["amounts"], learnt["read_size"], values
-        level, doubt = usual_levels((mean, variance), reference, *mixtures)
-        doubt += np.fmax(borrowed, (level * learnt["amount_errors"]) ** 2)
-        result |= _expression(learnt, level, doubt, values)
+        level, level_variance = baseline_levels((mean, variance), reference, *mixtures)
+        level_variance += np.fmax(borrowed, (level * learnt["amount_errors"]) ** 2)
+        result |= _expression(learnt, level, level_variance, values)
     return result
 
 

@@ -1,4 +1,8 @@
-"""Step 3: every gene's level in every type, from the mixtures and their proportions."""
+"""Step 3: every gene's level in every type, from the mixtures and their proportions.
+
+For one gene, the mixtures have the means `μ = P s`, with P mixtures × types and the levels `s ≥ 0`.
+The default fits `log s` by Fisher scoring, and takes its covariance from the Laplace approximation.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property

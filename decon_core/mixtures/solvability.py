@@ -1,4 +1,8 @@
-"""Whether the mixtures differ enough to tell each type's expression from the others'."""
+"""Whether the mixtures differ enough to tell each type's expression from the others'.
+
+With proportions P, least squares multiplies a measurement's sd by `√diag((Pᵀ P)⁻¹)`. Each
+eigenvalue of `Pᵀ P` first loses the part that the proportions' own errors would give.
+"""
 
 from dataclasses import dataclass
 
@@ -39,7 +43,7 @@ class Solvability:
 
 
 def error_gain(proportions: Floats, scatter: Floats) -> Floats:
-    spreads, directions = np.linalg.eigh(proportions.T @ proportions)
+    eigenvalues, directions = np.linalg.eigh(proportions.T @ proportions)
     noise = np.einsum("kd,kl,ld->d", directions, scatter.sum(axis=0), directions)
-    real = np.where(spreads > _MARGIN * noise, spreads - noise, 0)
+    real = np.where(eigenvalues > _MARGIN * noise, eigenvalues - noise, 0)
     return np.sqrt(directions**2 @ (1 / (real + _RIDGE)))

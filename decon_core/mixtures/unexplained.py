@@ -51,8 +51,8 @@ def unexplained(
 
 def poor_fits(scores: Floats) -> Bools:
     """Scores that are low in themselves, or far below those of the better mixtures."""
-    usual = np.nanquantile(1 - scores, 0.25)
-    return 1 - scores > min(_MOST_UNEXPLAINED, 0.01 + 3 * usual)
+    baseline = np.nanquantile(1 - scores, 0.25)
+    return 1 - scores > min(_MOST_UNEXPLAINED, 0.01 + 3 * baseline)
 
 
 def _reach(model: Model, amounts: Floats, data: Measured, sd: float, pooled: int = 1) -> Floats:

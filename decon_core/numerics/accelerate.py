@@ -37,19 +37,15 @@ def _source(module: str) -> bytes:
     return spec.loader.get_data(spec.origin)
 
 
-def _callee_tag(module: str) -> str:
-    sources = map(_source, sorted({__name__, *_callee_modules(module)}))
-    return f"{zlib.crc32(b''.join(sources)):08x}"
-
-
 def kernel(function: Function) -> Function:
     """Compile a function, releasing the GIL so that its Dask worker keeps answering."""
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH}
     # Cache files are named after the function and written with no lock, so on a shared disk two
     # types of processor could each take the other's machine code for their own.
     function.__qualname__ += f"_{_PROCESSOR}"
-    # numba notices edits to the function's own file, but not to its callees' or to these options.
-    function.__qualname__ += f"_{_callee_tag(function.__module__)}"
+    # numba notices edits to the function's own file, but not to its callees'.
+    if callees := sorted(_callee_modules(function.__module__)):
+        function.__qualname__ += f"_{zlib.crc32(b''.join(map(_source, callees))):08x}"
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # a read-only install with no writable home has nowhere to cache

@@ -1,4 +1,7 @@
-"""Many small non-negative least-squares problems, solved from their normal equations."""
+"""Many small non-negative least-squares problems, solved from their normal equations.
+
+For `min ‖A x − y‖` over `x ≥ 0`, these have `G = Aᵀ A` and `b = Aᵀ y`.
+"""
 
 import numpy as np
 

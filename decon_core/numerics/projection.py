@@ -157,7 +157,7 @@ def _newton(
         weakest = 0.0
         for row in range(size):
             weakest = max(weakest, factor[row, row])
-        if crossed <= _FEW_CELLS and length == 1 and weakest**-2 > _SAFE_PIVOT + 10 * ridge:
+        if crossed <= _FEW_CELLS and length == 1 and 1 / weakest > _SAFE_PIVOT + 10 * ridge:
             # The end is near, and the matrix needs no help.
             settled, ridge = settled and ridge <= _LAST_RIDGE, _LAST_RIDGE
     return 0.0

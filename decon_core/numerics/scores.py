@@ -6,7 +6,7 @@ from decon_core.arrays import Bools, Floats
 
 # An estimate that varies by less than this share of its level is flat but for rounding.
 _FLAT = 1e-9
-Z_LIMIT = 5  # as in the paper, scores beyond it count as it in histograms and spreads
+Z_LIMIT = 5  # as in the paper, scores beyond it count as it in histograms and sds
 
 
 def correlation(truth: Floats, estimate: Floats) -> Floats:

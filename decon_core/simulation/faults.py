@@ -24,20 +24,18 @@ def lost_cells(matrix: Floats, anatomy: Anatomy, share: float, rng: np.random.Ge
     return matrix * ~_random_sublineages(anatomy, 1, round(share * len(anatomy)), rng)
 
 
-def noisy(
-    totals: Floats, spread: float, rng: np.random.Generator, model: str = "lognormal"
-) -> Floats:
-    """Genes × fractions, each times a factor with mean 1 and standard deviation `spread`.
+def noisy(totals: Floats, sd: float, rng: np.random.Generator, model: str = "lognormal") -> Floats:
+    """Genes × fractions, each times a factor with mean 1 and standard deviation `sd`.
 
     `lognormal` and `normal` (the paper's text, cut at 0) draw a factor for each measurement.
     `per-gene` draws one for all of a gene's fractions, as the authors' script does; its sign is
     dropped, since negative totals have no solution.
     """
     if model == "per-gene":
-        return totals * np.abs(rng.normal(1, spread, (len(totals), 1)))
+        return totals * np.abs(rng.normal(1, sd, (len(totals), 1)))
     if model == "normal":
-        return totals * np.maximum(rng.normal(1, spread, totals.shape), 0)
-    variance = np.log1p(spread**2)
+        return totals * np.maximum(rng.normal(1, sd, totals.shape), 0)
+    variance = np.log1p(sd**2)
     return totals * rng.lognormal(-variance / 2, np.sqrt(variance), totals.shape)
 
 

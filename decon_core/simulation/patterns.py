@@ -15,7 +15,7 @@ class Levels:
     """Expression in cells that are off and on.
 
     As in the authors' scripts, off is N(1, 1) and on is N(11, 2), cut at 0. With a `gamma` shape
-    and scale, off is Gamma(1, 1) and on is that gamma law, as in the paper's Figure S2.
+    and scale, off is Gamma(1, 1) and on is that gamma distribution, as in the paper's Figure S2.
     """
 
     gamma: tuple[float, float] | None = None

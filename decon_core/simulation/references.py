@@ -1,4 +1,7 @@
-"""A single-cell reference for a simulated experiment: shallow, and from another platform."""
+"""A single-cell reference for a simulated experiment: shallow, and from another platform.
+
+A type's reads are Poisson, about its true levels times log-normal factors by gene and by entry.
+"""
 
 import heapq
 

@@ -59,14 +59,14 @@ class Case:
 
 @dataclass(frozen=True)
 class Grid:
-    """Faults and chains are tried as in the paper: with `usual` fractions, on `real` genes."""
+    """Faults and chains are tried as in the paper: with `baseline` fractions, on `real` genes."""
 
     methods: Sequence[str]
     datasets: Sequence[str]
     fractions: Sequence[int]
     faults: Sequence[str]
     repeats: int
-    usual: int
+    baseline: int
     real: str
 
     def cases(self) -> Iterator[Case]:
@@ -77,12 +77,12 @@ class Grid:
             yield from self._faulty(fault, fast)
         if "pinv" in fast and "one-lineage" in self.datasets:
             for repeat in range(_RANDOM_DESIGNS):
-                yield Case("one-lineage", "pinv", self.usual, RANDOM_GATES, repeat=repeat)
+                yield Case("one-lineage", "pinv", self.baseline, RANDOM_GATES, repeat=repeat)
         if "mcmc" in self.methods:
-            yield Case(self.real, "mcmc", self.usual)
-            yield Case(self.real, MCMC_OFFSET, self.usual)
+            yield Case(self.real, "mcmc", self.baseline)
+            yield Case(self.real, MCMC_OFFSET, self.baseline)
             for length in _CHAIN_LENGTHS:
-                yield Case(self.real, "mcmc", self.usual, CHAIN_LENGTH, length)
+                yield Case(self.real, "mcmc", self.baseline, CHAIN_LENGTH, length)
 
     def _faulty(self, fault: str, methods: list[str]) -> Iterator[Case]:
         levels, repeated = FAULTS[fault]
@@ -92,4 +92,4 @@ class Grid:
             methods = [name for name in methods if name in _GAMMA_METHODS]
         repeats = range(self.repeats if repeated else 1)
         for dataset, method, level, repeat in product(datasets, methods, levels, repeats):
-            yield Case(dataset, method, self.usual, fault, level, repeat)
+            yield Case(dataset, method, self.baseline, fault, level, repeat)

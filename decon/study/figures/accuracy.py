@@ -50,12 +50,12 @@ def by_fractions(results: Results, tables: Tables) -> Figure | None:
 @styled()
 def under_faults(results: Results, tables: Tables) -> Figure | None:
     summary, study = tables["summary"], results.grid
-    summary = summary[(summary["dataset"] == study.real) & (summary["fractions"] == study.usual)]
+    summary = summary[(summary["dataset"] == study.real) & (summary["fractions"] == study.baseline)]
     summary = summary[~summary["method"].str.startswith("mcmc")]
     faults = [fault for fault in _FAULT_PANELS if fault in set(summary["fault"])]
     if not faults:
         return None
-    title = f"Figure 8. Accuracy under faults: {study.real} patterns, {study.usual} fractions"
+    title = f"Figure 8. Accuracy under faults: {study.real} patterns, {study.baseline} fractions"
     figure, panels = grid(2, len(faults), title, sharex="col", sharey="row")
     for row, (score, label) in zip(panels, SCORE_LABELS.items(), strict=True):
         row[0].set_ylabel(label)
@@ -80,9 +80,9 @@ def with_gamma_levels(results: Results, tables: Tables) -> Figure | None:
     datasets, shapes = list(gamma["dataset"].unique()), sorted(set(gamma["level"]), reverse=True)
     summary = summary[summary["fault"].isin([NO_FAULT, "gamma"])]
     summary = summary[summary["method"].isin(gamma["method"])]
-    summary = summary[summary["fractions"] == results.grid.usual]
+    summary = summary[summary["fractions"] == results.grid.baseline]
     summary = summary.assign(place=summary["level"].map([0, *shapes].index))
-    title = f"Figure S2. Accuracy with gamma levels, {results.grid.usual} fractions"
+    title = f"Figure S2. Accuracy with gamma levels, {results.grid.baseline} fractions"
     figure, panels = grid(2, len(datasets), title, sharex=True, sharey="row")
     for row, (score, label) in zip(panels, SCORE_LABELS.items(), strict=True):
         row[0].set_ylabel(label)

@@ -29,7 +29,7 @@ def sampling_errors(results: Results, tables: Tables) -> Figure | None:
     for axes, method in zip(panels, methods, strict=True):
         _z_histogram(axes, tables["z_scores"], method, "1 cell", COLOURS[method])
         scores = results.rows(
-            method=method, dataset=results.grid.real, fractions=results.grid.usual
+            method=method, dataset=results.grid.real, fractions=results.grid.baseline
         )
         _finish_z(axes, f"{method}: {scores['cell_coverage'].mean():.1%} within 2 sd")
     panels[0].set_ylabel("density")
@@ -65,9 +65,9 @@ def sampling_against_ep(results: Results, tables: Tables) -> Figure | None:
     methods = [name for name in names if name in results.detailed_methods]
     title = f"Figure S4. Single cells against ep, {_setting(results)}"
     figure, panels = grid(2, len(methods), title, sharex="row", sharey="row")
-    ep = results.cells(results.usual_case("ep"))
+    ep = results.cells(results.baseline_case("ep"))
     for column, method in zip(panels.T, methods, strict=True):
-        other = results.cells(results.usual_case(method))
+        other = results.cells(results.baseline_case(method))
         for axes, moment in zip(column, ("mean", "sd"), strict=True):
             _scatter(axes, getattr(ep, moment), getattr(other, moment), COLOURS[method])
             ends = np.array(axes.get_xlim())
@@ -85,7 +85,7 @@ def growing_chains(results: Results, tables: Tables) -> Figure | None:
     shown = [cases[0], cases[len(cases) // 2], cases[-1]]
     gene = literal(results.rows(CHAIN_LENGTH)["gene"].iloc[0])
     figure = new_figure(7.5, 4.8)
-    title = f"Figure S5. Intervals for {gene} as the chains grow, {results.grid.usual} fractions"
+    title = f"Figure S5. Intervals for {gene} as the chains grow, {results.grid.baseline} fractions"
     figure.suptitle(title, x=0.01, ha="left")
     panels = figure.subplots(len(shown), sharex=True, sharey=True)
     for axes, case in zip(panels, shown, strict=True):
@@ -125,7 +125,7 @@ def mixing(results: Results, tables: Tables) -> Figure | None:
 
 
 def _setting(results: Results) -> str:
-    return f"{results.grid.real} patterns, {results.grid.usual} fractions"
+    return f"{results.grid.real} patterns, {results.grid.baseline} fractions"
 
 
 def _scatter(axes: Axes, x: Floats, y: Floats, colour: str) -> None:

@@ -24,7 +24,7 @@ def convergence(results: Results, tables: Tables) -> Figure:
 
 def times(results: Results, tables: Tables) -> Figure:
     times = tables["times"]
-    times = times[times["fractions"] == results.grid.usual]
+    times = times[times["fractions"] == results.grid.baseline]
     table = DataFrame(
         {
             "method": times["method"],
@@ -32,7 +32,7 @@ def times(results: Results, tables: Tables) -> Figure:
             "in the paper": [f"{_PAPER_SECONDS.get(method, '')}" for method in times["method"]],
         }
     )
-    return _drawn(table, f"Table 2. Processor seconds a gene, {results.grid.usual} fractions")
+    return _drawn(table, f"Table 2. Processor seconds a gene, {results.grid.baseline} fractions")
 
 
 @styled()

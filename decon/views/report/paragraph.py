@@ -8,6 +8,7 @@ import numpy as np
 from decon.views.report.checks import self_check_of
 from decon.views.report.values import has_intervals, reference_departure
 from decon_core.lineage.sulston import sulston_tree
+from decon_core.methods import method_named
 from decon_storage.results.published import Result
 
 _REFERENCES = {
@@ -19,18 +20,6 @@ _REFERENCES = {
     "discovery rate. Journal of the Royal Statistical Society B 57:289–300.",
     "Lindsay et al.": "Lindsay J, Jakuba C, Mandoiu I, Nelson C. Gene expression deconvolution "
     "with single-cell data (slides). University of Connecticut.",
-}
-METHOD_WORDS = {
-    "informed": "Bayesian model averaging under a prior {prior}",
-    "ep": "expectation propagation over all non-negative solutions, with an offset of {offset:g} "
-    "(Burdick and Murray 2013)",
-    "mcmc": "Markov chain Monte Carlo over all non-negative solutions, with {chains} chains for "
-    "each gene and an offset of {offset:g}; a gene had converged when its split R-hat was under "
-    "{max_rhat:g} and its effective sample size at least {min_ess:g} in every cell",
-    "constrained": "the non-negative solution of least norm (Burdick and Murray 2013)",
-    "constrained-cov": "the non-negative solution of least norm under the correlation of cells in "
-    "a reporter atlas (Burdick and Murray 2013)",
-    "pinv": "the pseudoinverse, with negative values set to zero (Burdick and Murray 2013)",
 }
 _ESTIMATED_DESIGN = "Those weights were estimated from the samples and a single-cell reference."
 _NOISE_SOURCE = {"replicates": "estimated from replicates", "assumed": "assumed", "given": "stated"}
@@ -116,7 +105,8 @@ def _method(result: Result) -> str:
         prior += ", with its variances learnt from the experiment's genes (empirical Bayes)"
         if result.run.summary["quality"][result.condition]["noise"]["basis"] == "assumed":
             prior += ", which could also revise the assumed noise"
-    words = METHOD_WORDS[result.method].format(prior=prior, **attributes["settings"])
+    description = method_named(result.method).description
+    words = description.format(prior=prior, **attributes["settings"])
     words += "; the conditions were estimated together" * ("together" in attributes)
     sentence = f"The method “{result.method}” used {words}."
     if check:

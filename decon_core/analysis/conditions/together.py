@@ -106,7 +106,7 @@ class _Estimate:
         known = np.isnan(arrays["cell_mean"]).sum(axis=1) == (~problem.seen).sum()
         self.usable = known & np.isin(arrays["status"], [Status.OK, Status.ADJUSTED])
 
-    def spread(self, cells: Floats) -> Floats:
+    def with_averages(self, cells: Floats) -> Floats:
         return np.hstack([cells, self.anatomy.group_means(cells)])
 
     def over(self, cells: Bools, genes: Ints) -> tuple[Floats, Floats]:
@@ -122,7 +122,7 @@ class _Estimate:
             moments.borrow(other, link, 1 / len(others))
         first, second = moments.first, moments.second
         cells = np.maximum(self.cell_mean + first[:, : len(self.anatomy)], 0)
-        found = {"mean": self.spread(cells), "variance": self.variance + second - first**2}
+        found = {"mean": self.with_averages(cells), "variance": self.variance + second - first**2}
         arrays, ends = dict(self.arrays), np.cumsum([len(self.anatomy), len(self.anatomy.lineages)])
         for moment, values in found.items():
             for level, part in zip(LEVELS, np.split(values, ends, axis=1), strict=True):
@@ -149,7 +149,7 @@ class _Moments:
 
     def borrow(self, other: _Estimate, link: Link, share: float) -> None:
         own, cells = self.own, len(self.own.whole)
-        usable, settled = own.usable & other.usable, 1 - own.spread(link.moved[None] * 1.0)
+        usable, settled = own.usable & other.usable, 1 - own.with_averages(link.moved[None] * 1.0)
 
         def add(genes: Ints | slice, probability: Floats, *moments: Floats) -> None:
             mean, variance, covariance = moments
@@ -187,9 +187,9 @@ def _changed_in(
     trust = trust[:, None]
     average = (own.cell_mean[genes] + other.cell_mean[genes]) / 2
     average_level = ((levels[0][0] + levels[1][0]) / 2 + 1e-150)[:, None]
-    inside = own.spread(average * cells) / average_level  # for each unit of the set's level
+    inside = own.with_averages(average * cells) / average_level  # for each unit of the set's level
     beyond = trust * own.cell_mean[genes] + (1 - trust) * other.cell_mean[genes]
-    mean = own.spread(beyond * ~cells) + inside * level[:, None]
+    mean = own.with_averages(beyond * ~cells) + inside * level[:, None]
 
     # The set's level has its new variance. The pattern around it keeps its relative one.
     share = inside * average_level / ((own.mean[genes] + other.mean[genes]) / 2 + 1e-150)

@@ -23,8 +23,12 @@ _LEAST_OFFSETS = (1e-4, 1e-3, 1e-2, 1e-1)
 
 
 class ExpectationPropagation(Method):
-    """The mean and variance of the uniform law on `A x = b, x ≥ −offset`."""
+    """The mean and variance of the uniform distribution on `A x = b, x ≥ −offset`."""
 
+    description = (
+        "expectation propagation over all non-negative solutions, with an offset of {offset:g} "
+        "(Burdick and Murray 2013)"
+    )
     version = 2
     defaults: ClassVar = {"offset": 1e-3}
     has_variance = True

@@ -1,4 +1,4 @@
-"""Expectation propagation's sweeps for the law of x ≥ 0 given `A x = b`.
+"""Expectation propagation's sweeps for the distribution of x ≥ 0 given `A x = b`.
 
 Each cell's constraint and prior are stood in for by a Gaussian, its site. Given the sites and the
 data, the posterior covariance is `V − V Aᵀ M⁻¹ A V`, with V the sites' variances and `M = A V Aᵀ`.
@@ -19,10 +19,10 @@ _MOST_SWEEPS = 100
 _WEAKEST_SITE = 5e-4  # of its cavity, which is found by subtraction: weaker ones magnify rounding
 _NEAR = 2.0  # a gap below which the sites' variances are good enough to settle their means
 
-# The planes of the working array, each genes × cells. A cavity is a cell's law without its site.
-# The cavity's precision and shift include the prior, as the wanted moments need.
+# The planes of the working array, each genes × cells. A cavity is a cell's marginal without
+# its site. Its precision and shift include the prior, as the wanted moments need.
 _SITE_MEAN, _SITE_VARIANCE, _LAST_MOVE, _MEAN, _VARIANCE, _CAVITY = range(6)
-_PRECISION, _SHIFT, _PULL, _WANTED_MEAN, _WANTED_VARIANCE = range(6, 11)
+_PRECISION, _SHIFT, _DUAL_WEIGHTS, _WANTED_MEAN, _WANTED_VARIANCE = range(6, 11)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Propagation:
         self.least_unexplained = np.where(self.fixed, _WEAKEST_SITE, _WEAKEST_SITE / 10)
 
     def run(self, start: Floats, prior_rate: Floats) -> Posterior:
-        """The law on the data of a positive `start`, times `exp(−prior_rate · x)`.
+        """The distribution on the data of a positive `start`, times `exp(−prior_rate · x)`.
 
         Each gene stops when it has converged, whatever the others do.
         """
@@ -69,11 +69,13 @@ class Propagation:
             live = work[:, : len(active)]
             inverse, _ = invert(self.products.gram(live[_SITE_VARIANCE]))
             information = self.products.quadratic(inverse)
-            _spread(work, information, self.counts, self.least_unexplained, self.prior_precision)
+            _update_variances(
+                work, information, self.counts, self.least_unexplained, self.prior_precision
+            )
             # A pass that moves only the sites' means needs no new M, and saves a third of sweeps.
             for settling in (True, False) if (gap < _NEAR).any() else (False,):
                 dual = apply(inverse, data - live[_SITE_MEAN] @ self.totalling)
-                np.matmul(dual, self.rows, out=live[_PULL])
+                np.matmul(dual, self.rows, out=live[_DUAL_WEIGHTS])
                 _centre(work, prior_rate, active)
                 truncated_moments(live[_PRECISION], live[_SHIFT], out=live[_WANTED_MEAN:])
                 if settling:
@@ -93,7 +95,7 @@ class Propagation:
 
 
 @kernel
-def _spread(
+def _update_variances(
     work: Floats, information: Floats, counts: Floats, least_unexplained: Floats, prior: float
 ) -> None:
     """Each cell's posterior variance and its cavity's precision."""
@@ -113,11 +115,11 @@ def _centre(work: Floats, prior_rate: Floats, active: Ints) -> None:
     """Each cell's posterior mean and its cavity's shift."""
     for gene in range(len(active)):
         site_mean, site_variance = work[_SITE_MEAN, gene], work[_SITE_VARIANCE, gene]
-        pull, cavity = work[_PULL, gene], work[_CAVITY, gene]
+        dual_weights, cavity = work[_DUAL_WEIGHTS, gene], work[_CAVITY, gene]
         mean, shift, rate = work[_MEAN, gene], work[_SHIFT, gene], prior_rate[active[gene]]
-        for cell in range(len(pull)):
-            mean[cell] = site_mean[cell] + site_variance[cell] * pull[cell]
-            shift[cell] = cavity[cell] * mean[cell] + pull[cell] - rate[cell]
+        for cell in range(len(dual_weights)):
+            mean[cell] = site_mean[cell] + site_variance[cell] * dual_weights[cell]
+            shift[cell] = cavity[cell] * mean[cell] + dual_weights[cell] - rate[cell]
 
 
 @kernel
@@ -166,16 +168,16 @@ def _move_sites(work: Floats, going: Ints, damping: Floats) -> None:
         site_mean, site_variance = work[_SITE_MEAN, gene], work[_SITE_VARIANCE, gene]
         mean, wanted_mean = work[_MEAN, gene], work[_WANTED_MEAN, gene]
         cavity, wanted_variance = work[_CAVITY, gene], work[_WANTED_VARIANCE, gene]
-        pull, step = work[_PULL, gene], damping[gene]
-        for cell in range(len(pull)):
+        dual_weights, step = work[_DUAL_WEIGHTS, gene], damping[gene]
+        for cell in range(len(dual_weights)):
             precision = max(1 / wanted_variance[cell] - cavity[cell], _WEAKEST_SITE * cavity[cell])
-            shift = precision * wanted_mean[cell] - pull[cell]
+            shift = precision * wanted_mean[cell] - dual_weights[cell]
             shift += cavity[cell] * (wanted_mean[cell] - mean[cell])
             kept = (1 - step) / site_variance[cell]
             moved[1, cell] = 1 / (step * precision + kept)
             moved[0, cell] = moved[1, cell] * (step * shift + kept * site_mean[cell])
-        for cell in range(len(pull)):
+        for cell in range(len(dual_weights)):
             work[_SITE_MEAN, place, cell] = moved[0, cell]
             work[_SITE_VARIANCE, place, cell] = moved[1, cell]
-        for cell in range(len(pull) if place < gene else 0):
+        for cell in range(len(dual_weights) if place < gene else 0):
             work[_LAST_MOVE, place, cell] = work[_LAST_MOVE, gene, cell]

@@ -37,6 +37,7 @@ _MATTERS = 0.1  # the field's probability, above which its convergence is the ge
 class Informed(Method):
     """Averages four models of each gene, by how well each predicts its data."""
 
+    description = "Bayesian model averaging under a prior {prior}"
     version = 3
     has_variance = True
     has_contrasts = True

@@ -23,6 +23,11 @@ _MOST_KEPT_VALUES = 4_000_000  # for one gene
 class Sampler(Resumable):
     """Means and variances over draws, with their diagnostics."""
 
+    description = (
+        "Markov chain Monte Carlo over all non-negative solutions, with {chains} chains for each "
+        "gene and an offset of {offset:g}; a gene had converged when its split R-hat was under "
+        "{max_rhat:g} and its effective sample size at least {min_ess:g} in every cell"
+    )
     defaults: ClassVar = {
         "seed": 0,
         "offset": 0.0,

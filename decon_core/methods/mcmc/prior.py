@@ -1,4 +1,8 @@
-"""The prior for noisy data: independent gamma distributions about a maximum-entropy fit."""
+"""The prior for noisy data: independent gamma distributions about a maximum-entropy fit.
+
+Each cell is Gamma with shape 1/2 and about the mean m that minimises
+`(A m − b)ᵀ C⁻¹ (A m − b) / 2 + 0.02 Σ (m / ℓ) (log(m / ℓ) − 1)`, for the gene's level ℓ.
+"""
 
 import numpy as np
 

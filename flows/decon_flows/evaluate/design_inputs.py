@@ -28,12 +28,11 @@ from decon_storage.inputs.atlases import (
 from decon_storage.inputs.lineages import is_none, lineage_for
 from decon_storage.inputs.matrices import Matrix, read_matrix
 from decon_storage.inputs.names import positions
-from decon_storage.inputs.plans import SourceOf
 from decon_storage.inputs.sort_matrices import read_sort_matrix
-from decon_storage.inputs.sources import Source, named_sources
+from decon_storage.inputs.sources import Source, SourceOf, named_sources
 
 UNSORTED = "all"
-_USUAL_REPORTERS = 100
+_DEFAULT_REPORTERS = 100
 _INVENTED = Source("The invented atlas")
 
 
@@ -138,7 +137,7 @@ def read_design_inputs(
         )
     anatomy, listed_cells = atlas.anatomy, source_of("reporter_cells")
     if (reporters and atlas.is_built_in) or not (atlas.reporters or listed_cells):
-        invented = _invented(anatomy, reporters or _USUAL_REPORTERS, options)
+        invented = _invented(anatomy, reporters or _DEFAULT_REPORTERS, options)
         atlas = atlas_of(invented, atlas.tree, anatomy.cells)
     atlas = with_reporter_cells(atlas, listed_cells, options.threshold)
     given = Sort((UNSORTED,), np.ones((1, len(anatomy))))

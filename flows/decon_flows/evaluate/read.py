@@ -16,11 +16,11 @@ from decon_flows.evaluate.design_inputs import read_design_inputs, read_expressi
 from decon_flows.evaluate.options import EvaluateOptions
 from decon_flows.execution.clusters import check_cluster
 from decon_storage.inputs.names import positions
-from decon_storage.inputs.plans import SourceOf
+from decon_storage.inputs.sources import SourceOf
 from decon_storage.store.folder import Store
 
 DATASETS = ("measured", "given", "correlated", *LINEAGE_PATTERNS)
-_FRACTIONS, _USUAL_FRACTIONS = (10, 20, 30, 50, 75, 100), 30
+_FRACTIONS, _DEFAULT_FRACTIONS = (10, 20, 30, 50, 75, 100), 30
 _MOST_GATES = 999
 _FEWEST_REPORTERS = 4  # so that half of them still make a prior
 
@@ -42,13 +42,13 @@ def read_study(options: EvaluateOptions, source_of: SourceOf) -> Study:
     datasets = _datasets(data, options.dataset)
     real = _datasets(data, [options.fault_dataset or datasets[0]])[0]
     datasets = _datasets(data, [*datasets, real])
-    fractions, usual = _fractions(options, len(data.gates) - 1)
+    fractions, baseline = _fractions(options, len(data.gates) - 1)
     faults = tuple(fault for fault in faults if fault != NO_FAULT)
-    grid = Grid(methods, datasets, fractions, faults, options.repeats, usual, real)
+    grid = Grid(methods, datasets, fractions, faults, options.repeats, baseline, real)
     trials = []
     for case in grid.cases():
         genes = _genes(data, case, options)
-        plain = case == Case(grid.real, case.method, usual)
+        plain = case == Case(grid.real, case.method, baseline)
         detailed = plain and case.solver.has_variance
         groups = parts(data, case, genes, options.folds, options.chunk_size)
         trials += [Trial(case, part, detailed) for part in groups]
@@ -115,11 +115,11 @@ def _datasets(data: StudyData, named: Sequence[str]) -> tuple[str, ...]:
 def _fractions(options: EvaluateOptions, gates: int) -> tuple[list[int], int]:
     """The numbers of gates to try, and the one at which faults and chains are."""
     counts = options.fractions or [count for count in _FRACTIONS if count <= gates] or [gates]
-    nearest = min(counts, key=lambda count: abs(count - _USUAL_FRACTIONS))
-    usual = options.fault_fractions or nearest
-    if max(*counts, usual) > gates:
+    nearest = min(counts, key=lambda count: abs(count - _DEFAULT_FRACTIONS))
+    baseline = options.fault_fractions or nearest
+    if max(*counts, baseline) > gates:
         raise InputError(f"There are only {gates} distinct gates. Ask for no more fractions.")
-    return sorted({*counts, usual}), usual
+    return sorted({*counts, baseline}), baseline
 
 
 def _genes(data: StudyData, case: Case, options: EvaluateOptions) -> Ints:

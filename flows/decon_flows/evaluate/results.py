@@ -7,29 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from decon_core.arrays import Arrays, Floats
+from decon_core.arrays import Arrays
 from decon_core.methods.base import Status
-from decon_core.numerics.scores import Z_LIMIT, z_scores
 from decon_core.study.cases import NO_FAULT, Case, Grid
 from decon_core.study.data import StudyData
+from decon_core.study.estimates import Estimates, by_group_size
 from decon_core.study.trial import DETAILS
 from decon_flows.evaluate.read import Study
 from decon_storage.store.study import StoredStudy
-
-LARGE_LINEAGE = 50  # cells
-
-
-@dataclass(frozen=True, eq=False)
-class Estimates:
-    """Genes × cells, or genes × lineages."""
-
-    truth: Floats
-    mean: Floats
-    sd: Floats
-
-    @property
-    def z(self) -> Floats:
-        return z_scores(self.truth, self.mean, self.sd**2).clip(-Z_LIMIT, Z_LIMIT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +30,8 @@ class Results:
         wanted = pd.Series({"fault": fault, **where})
         return self.scores[(self.scores[wanted.index] == wanted).all(axis=1)]
 
-    def usual_case(self, method: str) -> Case:
-        return Case(self.grid.real, method, self.grid.usual)
+    def baseline_case(self, method: str) -> Case:
+        return Case(self.grid.real, method, self.grid.baseline)
 
     @property
     def detailed_methods(self) -> list[str]:
@@ -59,19 +44,8 @@ class Results:
 
     def by_group_size(self, method: str) -> dict[str, Estimates]:
         """Single cells, and the averages over small and large lineages where there are any."""
-        case, anatomy = self.usual_case(method), self.data.anatomy
-        kept, cells = self.details[case], self.cells(case)
-        sizes = anatomy.group_sizes[: len(anatomy.lineages)]
-        truth = anatomy.group_means(cells.truth)[:, : len(sizes)]
-        groups = {"1 cell": cells}
-        for label, chosen in (
-            (f"2 to {LARGE_LINEAGE - 1} cells", (sizes > 1) & (sizes < LARGE_LINEAGE)),
-            (f"{LARGE_LINEAGE} cells or more", sizes >= LARGE_LINEAGE),
-        ):
-            if chosen.any():
-                sd = np.sqrt(kept["lineage_variance"][:, chosen])
-                groups[label] = Estimates(truth[:, chosen], kept["lineage_mean"][:, chosen], sd)
-        return groups
+        case = self.baseline_case(method)
+        return by_group_size(self.data.anatomy, self.cells(case), self.details[case])
 
 
 def gather(study: Study, stored: StoredStudy) -> Results:

@@ -19,7 +19,7 @@ from decon_core.problem import Problem, TypeProfiles
 from decon_flows.fractions.keys import problem_key, reference_key
 from decon_storage.inputs.experiment import ExperimentInputs, read_inputs
 from decon_storage.inputs.options import InputOptions
-from decon_storage.inputs.plans import SortPlan
+from decon_storage.inputs.schemes import SortScheme
 
 _OUTLIERS_NAMED = 5
 _NOT_FOUND, _NOTICEABLE = 1e-3, 0.02  # shares of a sample
@@ -56,16 +56,16 @@ def read_experiment(
     `estimate` leaves the make-up to the reference even if the gates are known.
     """
     inputs = read_inputs(options, tables, estimate)
-    plan, data, notes = inputs.plan, inputs.data, [*inputs.notes]
+    scheme, data, notes = inputs.scheme, inputs.data, [*inputs.notes]
     calibrations, keys = {}, {}
-    for condition in sorted(set(plan.sheet.condition)):
+    for condition in sorted(set(scheme.sheet.condition)):
         # In order of name, so that results do not depend on the order of a file's rows.
         samples = np.argsort(data.columns)
-        samples = samples[np.array(plan.sheet.condition)[samples] == condition]
+        samples = samples[np.array(scheme.sheet.condition)[samples] == condition]
         calibrations[condition] = _calibrated(inputs, samples, options)
         keys[condition] = problem_key(inputs, samples, options)
         prefix = f"{condition}: " if condition else ""
-        notes += [prefix + note for note in _design_notes(plan, calibrations[condition])]
+        notes += [prefix + note for note in _design_notes(scheme, calibrations[condition])]
         notes += [prefix + note for note in _outlier_notes(calibrations[condition].problem, inputs)]
     if not _is_abundance_known(inputs, options):
         notes.append(
@@ -77,28 +77,28 @@ def read_experiment(
 
 
 def _is_abundance_known(inputs: ExperimentInputs, options: InputOptions) -> bool:
-    plan, stated = inputs.plan, inputs.cell_weights is not None
-    return options.units == "totals" or stated or plan.is_estimated or plan.is_timed
+    scheme, stated = inputs.scheme, inputs.cell_weights is not None
+    return options.units == "totals" or stated or scheme.is_estimated or scheme.is_timed
 
 
 def _calibrated(inputs: ExperimentInputs, samples: Ints, options: InputOptions) -> Calibration:
-    plan, weights, data = inputs.plan, inputs.weights, inputs.data
+    scheme, weights, data = inputs.scheme, inputs.weights, inputs.data
     assert options.units is not None
     cells = np.flatnonzero(weights[samples].any(axis=0))
-    anatomy = plan.anatomy
+    anatomy = scheme.anatomy
     if not len(cells):
-        raise plan.sheet.source.error(
+        raise scheme.sheet.source.error(
             "no cell lives at a condition's stages. Give them in minutes."
         )
     if len(cells) < len(anatomy):
-        anatomy = Anatomy.of([anatomy.cells[cell] for cell in cells], plan.tree)
+        anatomy = Anatomy.of([anatomy.cells[cell] for cell in cells], scheme.tree)
     if inputs.cell_weights is not None and np.ptp(inputs.cell_weights[cells]) > 0:
         anatomy = replace(anatomy, weights=inputs.cell_weights[cells])
     reference = inputs.reference
     reference = reference and replace(reference, type_of_cell=reference.type_of_cell[cells])
-    sorting, values = plan.sorting(samples, cells, weights), data.values.take(samples, axis=1)
+    sorting, values = scheme.sorting(samples, cells, weights), data.values.take(samples, axis=1)
     composition = error = None
-    if plan.is_estimated and reference:
+    if scheme.is_estimated and reference:
         given = values, options.units, inputs.uncounted
         sorting, composition, error = estimate_sorting(sorting, anatomy, reference, *given)
     calibration = calibrate(
@@ -111,7 +111,7 @@ def _calibrated(inputs: ExperimentInputs, samples: Ints, options: InputOptions) 
         None if options.purity_of == "auto" else options.purity_of == "cell",
         inputs.uncounted,
     )
-    atlas, filled = plan.atlas(samples), plan.filled(samples)
+    atlas, filled = scheme.atlas(samples), scheme.filled(samples)
     problem = replace(
         calibration.problem,
         atlas=atlas.intensity[cells] if atlas else None,
@@ -121,17 +121,17 @@ def _calibrated(inputs: ExperimentInputs, samples: Ints, options: InputOptions) 
         composition_error=error,
     )
     calibration = replace(calibration, problem=problem, composition=composition)
-    if plan.is_estimated:
+    if scheme.is_estimated:
         refuse_unrelated(calibration)
     return calibration
 
 
-def _design_notes(plan: SortPlan, calibration: Calibration) -> list[str]:
+def _design_notes(scheme: SortScheme, calibration: Calibration) -> list[str]:
     notes, problem = [], calibration.problem
     cells = problem.design.anatomy.cells
-    if len(cells) < len(plan.anatomy):
+    if len(cells) < len(scheme.anatomy):
         kept = set(cells)
-        absent = listed(cell for cell in plan.anatomy.cells if cell not in kept)
+        absent = listed(cell for cell in scheme.anatomy.cells if cell not in kept)
         notes.append(f"Left out, as outside every stage window or of weight 0: {absent}.")
     if not problem.seen.all():
         unseen = listed(np.array(cells)[~problem.seen])
@@ -166,14 +166,14 @@ def _outlier_notes(problem: Problem, inputs: ExperimentInputs) -> list[str]:
     genes, samples = np.nonzero(outliers)
     if not len(genes):
         return []
-    found, usual = (
+    found, replaced = (
         each[outliers] / problem.per_unit[samples] for each in (problem.totals, cleaned)
     )
-    gap = np.abs(found - usual)
+    gap = np.abs(found - replaced)
     names = [inputs.gene_names.get(problem.genes[gene], problem.genes[gene]) for gene in genes]
     worst = "; ".join(
         f"{names[at]!r} in {problem.samples[samples[at]]!r} ({found[at]:,.5g} against "
-        f"{usual[at]:,.5g})"
+        f"{replaced[at]:,.5g})"
         for at in np.argsort(-gap, kind="stable")[:_OUTLIERS_NAMED]
     )
     count = "1 outlier was" if len(genes) == 1 else f"{len(genes):,} outliers were"

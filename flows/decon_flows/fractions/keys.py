@@ -20,23 +20,23 @@ _OWN_OPTIONS = InputOptions.model_fields.keys() - {*PATH_OPTIONS, *ReferenceOpti
 
 def problem_key(inputs: ExperimentInputs, samples: Ints, options: InputOptions) -> str:
     """Other conditions' samples are left out, as are atlas and reference but for the design."""
-    plan, data = inputs.plan, inputs.data
-    sheet = fields_of(plan.sheet)
+    scheme, data = inputs.scheme, inputs.data
+    sheet = fields_of(scheme.sheet)
     by_sample = {
         name: [values[sample] for sample in samples]
-        for name, values in (sheet | {"names": plan.gates}).items()
+        for name, values in (sheet | {"names": scheme.gates}).items()
         if isinstance(values, tuple | np.ndarray) and name != "condition"
     }
     # Readers work these out with exponentials and sums, so their last bits vary by processor.
-    computed = plan.membership[samples], inputs.weights[samples], plan.filled(samples)
+    computed = scheme.membership[samples], inputs.weights[samples], scheme.filled(samples)
     parts = (
         by_sample,
         [None if values is None else values.astype(np.float32) for values in computed],
         data.rows,
         data.values[:, samples],
-        fields_of(plan, "sheet", "gates", "membership", "atlases"),
-        fields_of(inputs, "plan", "weights", "data", "reference"),
-        reference_key(inputs.reference) if plan.is_estimated and inputs.reference else None,
+        fields_of(scheme, "sheet", "gates", "membership", "atlases"),
+        fields_of(inputs, "scheme", "weights", "data", "reference"),
+        reference_key(inputs.reference) if scheme.is_estimated and inputs.reference else None,
         options.model_dump(include=_OWN_OPTIONS),
     )
     return digest(VERSION, content_of(parts))

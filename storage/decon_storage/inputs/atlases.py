@@ -60,14 +60,14 @@ class Atlas:
         called = [self.is_built_in or name in self.stated for name in self.reporters]
         return np.where(called, np.rint(2 * on) / 2, on)
 
-    def thresholds(self, usual: float, own: Source | None) -> Floats:
-        """Each reporter's threshold, from a table of those that differ from the usual one."""
-        if self.is_built_in and (usual != THRESHOLD or own is not None):
+    def thresholds(self, default: float, own: Source | None) -> Floats:
+        """Each reporter's threshold, from a table of those that differ from the default."""
+        if self.is_built_in and (default != THRESHOLD or own is not None):
             raise InputError(
                 "The built-in atlas holds calls of on and off, not intensities, so it takes no "
                 "threshold. Leave that out, or give an atlas of your own with --atlas."
             )
-        thresholds = np.full(len(self.reporters), usual)
+        thresholds = np.full(len(self.reporters), default)
         if own is not None:
             given = read_named_numbers(own, "threshold")
             given.refuse(given.values == 0, "is no threshold. Give an intensity above 0.")

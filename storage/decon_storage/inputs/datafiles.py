@@ -52,8 +52,8 @@ def recognised(file: DataFile) -> Offer:
 def loaded(file: DataFile, offer: Offer, chosen: list[int]) -> Matrix:
     """Genes × the chosen samples."""
     if offer.units and file.units not in offer.units:
-        usual = " or ".join(units for units in offer.units if units != "linear")
-        raise file.source.error(f"this format holds no {file.units}. Give its units as {usual}.")
+        offered = " or ".join(units for units in offer.units if units != "linear")
+        raise file.source.error(f"this format holds no {file.units}. Give its units as {offered}.")
     try:
         return offer.load(chosen)
     except InputError as error:  # dates are a common cause of duplicate names

@@ -17,7 +17,6 @@ from decon_storage.inputs.expression import MissingSamples, read_expression
 from decon_storage.inputs.genes import read_gene_names, symbols_of
 from decon_storage.inputs.matrices import Matrix
 from decon_storage.inputs.options import PATH_OPTIONS, InputOptions
-from decon_storage.inputs.plans import SortPlan, read_plan
 from decon_storage.inputs.reference_types import (
     has_reference,
     placement_notes,
@@ -25,8 +24,9 @@ from decon_storage.inputs.reference_types import (
     reference_of,
     types_of_cells,
 )
+from decon_storage.inputs.schemes import SortScheme, read_scheme
 from decon_storage.inputs.sources import Source, named_sources
-from decon_storage.inputs.ungated import plan_of_types, ungated_sheet
+from decon_storage.inputs.ungated import scheme_of_types, ungated_sheet
 from decon_storage.inputs.worm.genes import public_names
 
 
@@ -38,7 +38,7 @@ class ExperimentInputs:
     that the user stated.
     """
 
-    plan: SortPlan
+    scheme: SortScheme
     weights: Floats
     data: Matrix
     notes: list[str]
@@ -66,14 +66,14 @@ def read_inputs(
     hashes: dict[str, str] = {}
     source_of, referenced = named_sources(options, tables, hashes), has_reference(options)
     sources = cache(partial(_data_sources, options, tables, hashes))
-    plan, sheet = (
+    scheme, sheet = (
         None,
         ungated_sheet(options, source_of, sources(), estimate) if referenced else None,
     )
     if sheet is None:
-        plan = read_plan(source_of, options.threshold)
-        sheet = plan.sheet
-    cells = plan.anatomy.cells if plan else ()
+        scheme = read_scheme(source_of, options.threshold)
+        sheet = scheme.sheet
+    cells = scheme.anatomy.cells if scheme else ()
     data, notes = read_expression(sources(), sheet, cells, options, source_of("transcript_genes"))
     if options.units == "totals" and not np.isnan(sheet.share).all():
         notes.append(f"{sheet.source.label}: totals need no share, so it is not used.")
@@ -85,19 +85,19 @@ def read_inputs(
     if referenced:
         reference = reference_of(options, source_of, data.rows, gene_names)
         listed_cells = read_cell_types(source_of("reference_cells"), reference)
-        plan = plan or plan_of_types(sheet, reference, listed_cells, source_of)
-        type_of_cell = types_of_cells(reference, listed_cells, plan.anatomy.cells, plan.tree)
+        scheme = scheme or scheme_of_types(sheet, reference, listed_cells, source_of)
+        type_of_cell = types_of_cells(reference, listed_cells, scheme.anatomy.cells, scheme.tree)
         notes += reference.notes + placement_notes(reference, type_of_cell)
         profiles = reference.profiles(type_of_cell)
-    assert plan is not None
+    assert scheme is not None
     table = source_of("cell_weights")
-    cell_weights = plan.stated_weights(table) if table else None
-    weights = plan.weights(cell_weights, relative=options.units != "totals")
+    cell_weights = scheme.stated_weights(table) if table else None
+    weights = scheme.weights(cell_weights, relative=options.units != "totals")
     return ExperimentInputs(
-        plan,
+        scheme,
         weights,
         data,
-        plan.notes + notes,
+        scheme.notes + notes,
         gene_names,
         hashes,
         uncounted,

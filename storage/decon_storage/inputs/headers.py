@@ -36,13 +36,13 @@ def header_position(rows: list[list[str]], keys: set[str]) -> int:
         if extent(fields) > 1 and not keys.isdisjoint(map(heading_key, fields)):
             return position
     filled = [sum(bool(field.strip()) for field in fields) for fields in rows]
-    usual = median_high(filled[len(filled) // 2 :])
+    typical = median_high(filled[len(filled) // 2 :])
     for position, fields in enumerate(rows[:-1]):
-        if is_comment(fields) and filled[position] != usual:
+        if is_comment(fields) and filled[position] != typical:
             continue
         # Above a row of numbers, a header may lack its corner, or a name or two.
-        nearly = 2 * filled[position] + 1 >= usual and filled[position] + 2 >= min(usual, 4)
+        nearly = 2 * filled[position] + 1 >= typical and filled[position] + 2 >= min(typical, 4)
         above_numbers = any(map(is_number, rows[position + 1][1:]))
-        if filled[position] >= max(usual, 2) or (nearly and above_numbers):
+        if filled[position] >= max(typical, 2) or (nearly and above_numbers):
             return position
     return 0

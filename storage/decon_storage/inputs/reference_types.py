@@ -16,9 +16,8 @@ from decon_storage.inputs.lineages import is_none
 from decon_storage.inputs.matrices import read_pairs
 from decon_storage.inputs.names import positions
 from decon_storage.inputs.options import ReferenceOptions
-from decon_storage.inputs.plans import SourceOf
 from decon_storage.inputs.references import Reference, read_reference
-from decon_storage.inputs.sources import Source
+from decon_storage.inputs.sources import Source, SourceOf
 
 _CELL = ("cell", "cells", "cell_name", "lineage")
 _TYPE = ("type", "types", "cell_type", "reference_type", "label", "cluster")

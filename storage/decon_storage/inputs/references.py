@@ -5,15 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 
 from decon_core.arrays import Floats, Ints
 from decon_core.errors import InputError, listed
-from decon_core.measurement.libraries import WHOLE_TABLE, spike_ins
+from decon_core.measurement.libraries import spike_ins
+from decon_core.measurement.pseudobulk import pool_by_type, reads_per_unit
 from decon_core.problem import TypeProfiles
 from decon_storage import limits
 from decon_storage.inputs.labels import (
-    Labels,
     LabelTable,
     are_barcodes,
     labelled_by_name,
@@ -25,7 +24,6 @@ from decon_storage.inputs.shared_genes import settled_together
 from decon_storage.inputs.sources import Source
 from decon_storage.inputs.worm.genes import gene_positions
 
-_MOST_READS = 1e6  # that a type is worth, where its units do not tell
 _UNLABELLED = "these are single cells. Give each one's type with --labels or --label-column."
 
 
@@ -113,7 +111,9 @@ def read_reference(
     limits.REFERENCE_TYPES.check(len(types.types), source.label)
     cells = checked(cells, units, "--single-cell-units" if are_cells else "--reference-units")
     limits.MEASUREMENTS.check(len(types.types) * len(cells.genes), source.label)
-    pooled, sizes = _pooled(cells, types, summed=units == "counts")
+    pooled, sizes = pool_by_type(
+        cells.values, types.of_cell, len(types.types), summed=units == "counts"
+    )
     depth = np.nansum(pooled[~spike_ins(cells.genes)], axis=0)
     if not depth.all():
         empty = types.types[depth.argmin()]
@@ -131,7 +131,7 @@ def read_reference(
     units = "linear" if units in LOGARITHMS else units
     if units in ("cpm", "tpm") and _are_per_million(depth):
         depth = np.maximum(depth, 1e6)
-    worth = np.ones(len(depth)) if units == "counts" else _reads_per_unit(pooled, depth)
+    worth = np.ones(len(depth)) if units == "counts" else reads_per_unit(pooled, depth)
     notes += cells.warnings
     return Reference(source, tuple(genes), types.types, values, units, depth, sizes, notes, worth)
 
@@ -139,15 +139,6 @@ def read_reference(
 def _are_per_million(sums: Floats) -> bool:
     """Types that share another sum were scaled to that, as to 10,000."""
     return bool(np.ptp(sums) > 0.01 * sums.mean())
-
-
-def _reads_per_unit(pooled: Floats, depth: Floats) -> Floats:
-    """In a whole transcriptome with zeros, the weakest value is likely to be one read."""
-    most = _MOST_READS / depth
-    if len(pooled) < WHOLE_TABLE:
-        return most
-    weakest = pooled.min(axis=0, where=pooled > 0, initial=np.inf)
-    return np.where((pooled == 0).any(axis=0), np.minimum(1 / weakest, most), most)
 
 
 class _Experiment(Source):
@@ -162,19 +153,3 @@ def _evident_column(cells: Panel) -> str | None:
     if not cells.settled or len(found) != 1:
         return None
     return found[0] if 2 * len(set(cells.observations[found[0]])) <= len(cells.samples) else None
-
-
-def _pooled(cells: Panel, labels: Labels, summed: bool) -> tuple[Floats, Ints]:
-    """Genes × types, and each type's number of cells. A blank takes its type's mean."""
-    kept = np.flatnonzero(labels.of_cell >= 0)
-    shape = len(labels.types), len(cells.samples)
-    members = sparse.csr_array((np.ones(len(kept)), (labels.of_cell[kept], kept)), shape)
-    sizes = np.bincount(labels.of_cell[kept], minlength=shape[0])
-    if sparse.issparse(cells.values):
-        sums = (members @ cells.values).toarray()
-    elif (blank := np.isnan(cells.values)).any():
-        with np.errstate(invalid="ignore"):
-            sums = members @ np.nan_to_num(cells.values) * sizes[:, None] / (members @ ~blank)
-    else:
-        sums = members @ cells.values
-    return sums.T / (1 if summed else sizes), sizes

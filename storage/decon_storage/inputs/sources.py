@@ -80,6 +80,9 @@ class Source:
         return io.TextIOWrapper(stream, found.original_encoding or "utf-8", errors="replace")
 
 
+SourceOf = Callable[[str], Source | None]  # from an option's name
+
+
 def is_anndata(value: Any) -> bool:
     module = sys.modules.get("anndata")  # slow to import, and loaded already if there is one
     return module is not None and isinstance(value, module.AnnData)

@@ -15,11 +15,11 @@ from decon_storage.inputs.markers import Markers
 from decon_storage.inputs.names import one_spelling
 from decon_storage.inputs.options import InputOptions
 from decon_storage.inputs.panels import read_panel
-from decon_storage.inputs.plans import Gating, SortPlan, SourceOf
 from decon_storage.inputs.reference_types import cells_of_types
 from decon_storage.inputs.references import Reference
+from decon_storage.inputs.schemes import Gating, SortScheme
 from decon_storage.inputs.sheets import Sheet, read_sheet
-from decon_storage.inputs.sources import Source
+from decon_storage.inputs.sources import Source, SourceOf
 
 _SAY_WHICH_CELLS = ("sort_matrix", "reporter_cells", "thresholds")
 
@@ -86,12 +86,12 @@ def _as_labelled(sheet: Sheet) -> Sheet:
     return replace(plain, batch=sheet.batch, condition=sheet.condition, notes=sheet.notes)
 
 
-def plan_of_types(
+def scheme_of_types(
     sheet: Sheet, reference: Reference, listed_cells: Mapping[str, int], source_of: SourceOf
-) -> SortPlan:
+) -> SortScheme:
     """Every cell is in every sample, until the estimate says otherwise."""
     atlas = cells_of_types(reference, listed_cells, source_of)
-    return SortPlan(
+    return SortScheme(
         sheet,
         tuple(gate.reporters[0] for gate in sheet.gates),
         atlas.anatomy,

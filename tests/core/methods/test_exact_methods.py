@@ -175,9 +175,9 @@ def test_real_genes_do_not_depend_on_their_block(name, noise, solve, worm):
         solve(name, matrix[:31], totals, anatomy=anatomy, atlas=atlas, noise=noise, only=only)
         for only in (slice(36), slice(2), slice(2, 25), slice(25, 26), slice(26, 36))
     )
-    spread = np.sqrt(whole["cell_variance"]) if name == "ep" else patterns[:36].std(axis=1)[:, None]
+    sd = np.sqrt(whole["cell_variance"]) if name == "ep" else patterns[:36].std(axis=1)[:, None]
     joined = np.vstack([part["cell_mean"] for part in parts])
-    assert (abs(joined - whole["cell_mean"]) < 1e-9 * spread).all()
+    assert (abs(joined - whole["cell_mean"]) < 1e-9 * sd).all()
 
 
 @bounded

@@ -44,8 +44,8 @@ def test_a_gene_does_not_depend_on_its_block(name, noise, solve, small):
     totals = truth @ matrix.T
     together = solve(name, matrix, totals, anatomy=anatomy, noise=noise)
     alone = solve(name, matrix, totals, anatomy=anatomy, noise=noise, only=slice(4, 5))
-    spread = np.sqrt(together["cell_variance"][4]) if method.has_variance else truth[4].std()
-    assert (abs(alone["cell_mean"][0] - together["cell_mean"][4]) <= 1e-8 * spread).all()
+    sd = np.sqrt(together["cell_variance"][4]) if method.has_variance else truth[4].std()
+    assert (abs(alone["cell_mean"][0] - together["cell_mean"][4]) <= 1e-8 * sd).all()
 
 
 @pytest.mark.parametrize("factor", [2.0**-30, 2.0**30])

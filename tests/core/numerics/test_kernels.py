@@ -46,9 +46,9 @@ def test_invert_matches_lapack_and_isolates_an_indefinite_matrix(size):
     matrices = roots @ roots.mT
     matrices[33, -1, -1] = -1
     inverse, log_determinant = invert(matrices)
-    sound = np.arange(37) != 33
-    assert_allclose(inverse[sound], np.linalg.inv(matrices[sound]), atol=1e-12)
-    assert_allclose(log_determinant[sound], np.linalg.slogdet(matrices[sound]).logabsdet)
+    intact = np.arange(37) != 33
+    assert_allclose(inverse[intact], np.linalg.inv(matrices[intact]), atol=1e-12)
+    assert_allclose(log_determinant[intact], np.linalg.slogdet(matrices[intact]).logabsdet)
     assert np.isnan(inverse[33]).all()
     assert np.isnan(log_determinant[33])
 

@@ -55,7 +55,7 @@ def test_sort_faults_hit_whole_sublineages_in_the_stated_share(worm, rng):
 
 
 @pytest.mark.parametrize("model", ["lognormal", "normal", "per-gene"])
-def test_noise_has_mean_one_and_the_stated_spread(model, rng):
+def test_noise_has_mean_one_and_the_stated_sd(model, rng):
     factors = faults.noisy(np.ones((50_000, 2)), 0.2, rng, model)
     assert (factors.mean(), factors.std()) == pytest.approx((1, 0.2), abs=0.004)
     assert np.corrcoef(factors.T)[0, 1] == pytest.approx(float(model == "per-gene"), abs=0.02)

@@ -107,11 +107,11 @@ def test_the_reference_enters_only_the_keys_that_depend_on_it(sorts, monkeypatch
         given = sorts.options(**{"sort_matrix": sorts.sort_matrix} | changes)
         return request_for(**given, method=["pinv", "ep"]).estimate_keys[""]
 
-    usual, deeper = keys(), 2 * sorts.reference
-    assert keys(reference=sorts.reference.iloc[::-1, ::-1]) == usual
+    baseline, deeper = keys(), 2 * sorts.reference
+    assert keys(reference=sorts.reference.iloc[::-1, ::-1]) == baseline
     for other in keys(reference=deeper), keys(reference=None, reference_units=None):
-        assert other["pinv"] == usual["pinv"]
-        assert other["ep"] != usual["ep"]
+        assert other["pinv"] == baseline["pinv"]
+        assert other["ep"] != baseline["ep"]
     assert keys(sort_matrix=None)["pinv"] != keys(sort_matrix=None, reference=deeper)["pinv"]
 
 

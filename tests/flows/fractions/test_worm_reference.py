@@ -14,12 +14,12 @@ FOUNDERS = ("AB", "MS", "E", "C")
 @pytest.fixture(scope="module")
 def mutant(founder_truth, worm_table):
     """The truth, its genes that fell tenfold in each founder, and results without and with."""
-    usual = founder_truth.sample(1200, random_state=0)
-    truth, lowered, level = usual.copy(), {}, usual.mean(axis=1)
+    baseline = founder_truth.sample(1200, random_state=0)
+    truth, lowered, level = baseline.copy(), {}, baseline.mean(axis=1)
     for founder in FOUNDERS:
-        cells = usual.columns.str.fullmatch(f"{founder}[aplrdv]*")
-        even = (usual.loc[:, cells].mean(axis=1) / level).between(0.7, 1.5)
-        lowered[founder] = usual.index[even & (level > 50) & (truth == usual).all(axis=1)][:8]
+        cells = baseline.columns.str.fullmatch(f"{founder}[aplrdv]*")
+        even = (baseline.loc[:, cells].mean(axis=1) / level).between(0.7, 1.5)
+        lowered[founder] = baseline.index[even & (level > 50) & (truth == baseline).all(axis=1)][:8]
         truth.loc[lowered[founder], cells] *= 0.1
     gates = worm_table("sort_matrix_30.tsv")
     noise = np.random.default_rng(0).lognormal(0, 0.2, (len(truth), len(gates)))

@@ -64,7 +64,7 @@ function showControls(section) {
   for (const control of section.querySelectorAll("[data-key]")) {
     const value = state[control.dataset.key] ?? "";
     if (control.type === "checkbox") control.checked = Boolean(value);
-    else control.value = value || (control.options?.[0]?.value ?? control.dataset.usual ?? "");
+    else control.value = value || (control.options?.[0]?.value ?? "");
   }
 }
 

@@ -11,7 +11,7 @@ from decon_core.arrays import Bools, Floats
 from decon_core.lineage.sulston import sulston_tree
 from decon_core.measurement.atlas import fill_from_ancestors
 
-_CHANCES = {"off": 0.0, "borderline": 0.5, "on": 1.0}
+_PROBABILITIES = {"off": 0.0, "borderline": 0.5, "on": 1.0}
 
 # The atlas keeps the names under which its reporters were published.
 RENAMED = {"pros-1": "ceh-26", "eef-1A.1": "eft-3"}
@@ -31,8 +31,8 @@ def worm_calls() -> Calls:
     facts = tomllib.loads(files(__package__).joinpath("reporters.toml").read_text("utf-8"))
     on, untraced_depth = np.full((2, len(tree), len(facts)), np.nan)
     for column, stated in enumerate(facts.values()):
-        for call, chance in _CHANCES.items():
-            on[[tree.position[cell] for cell in stated.get(call, "").split()], column] = chance
+        for call, probability in _PROBABILITIES.items():
+            on[[tree.position[cell] for cell in stated.get(call, "").split()], column] = probability
         for cell, generations in (entry.split(":") for entry in stated["traced"].split()):
             node = tree.position[cell]
             untraced_depth[node, column] = tree.depth[node] + int(generations)

@@ -179,8 +179,8 @@ def test_another_seed_has_chains_of_its_own(lab):
 )
 def test_killed_workers_and_runs_resume_bit_for_bit(tmp_path, kills, genes, target):
     lab, random = Lab.make(tmp_path, genes=genes), np.random.default_rng(kills)
-    goal = {"target_ess": target, "max_draws": 10**7}
-    config = lab.config(method=["mcmc"], chunk_size=3, **goal)
+    stopping = {"target_ess": target, "max_draws": 10**7}
+    config = lab.config(method=["mcmc"], chunk_size=3, **stopping)
 
     def await_progress():
         earlier = set(files(lab))
@@ -202,9 +202,9 @@ def test_killed_workers_and_runs_resume_bit_for_bit(tmp_path, kills, genes, targ
                 assert run.poll() is None
             finally:
                 kill(family(run))
-    lab.run(method=["mcmc"], chunk_size=3, workers=1, **goal)
+    lab.run(method=["mcmc"], chunk_size=3, workers=1, **stopping)
 
-    result, expected = decon.open_result(lab.out), lab.expected("mcmc", **goal)
+    result, expected = decon.open_result(lab.out), lab.expected("mcmc", **stopping)
     for name in VARIABLES:
         np.testing.assert_array_equal(result[name], as_stored(expected[name]))
     (progress,) = decon.status(lab.out).progress

@@ -6,8 +6,6 @@ import pytest
 
 import decon
 from decon.views.report.checks import Check, Verdict
-from decon.views.report.paragraph import METHOD_WORDS
-from decon_core.methods import METHODS
 from tests.support.browser import at_both_widths
 from tests.support.lab import Lab
 
@@ -60,7 +58,6 @@ def test_the_paragraph_describes_this_run(reader, shallow, conditions_page):
     paragraph = reader.open(conditions_page, "page=methods").text("#methods-paragraph")
     assert "6 samples of 3 sorting gates in 2 conditions" in paragraph
     assert "coefficient of variation of 0.05 (stated)" in paragraph
-    assert METHOD_WORDS.keys() == METHODS.keys()
 
 
 def test_chains_that_did_not_converge_are_named(reader, tmp_path):

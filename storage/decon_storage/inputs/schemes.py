@@ -1,6 +1,5 @@
 """Which cells each sample holds: from a sort matrix, or from a sample sheet and an atlas."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import compress
 
@@ -11,7 +10,7 @@ from decon_core.errors import InputError, listed
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.lineage.tree import Tree
 from decon_core.measurement.gates import Gate
-from decon_core.measurement.sorting import Sorting, lifetimes
+from decon_core.measurement.sorting import Sorting, lifetimes, pool_weights, with_unit_mean
 from decon_storage.inputs.atlases import (
     Atlas,
     atlas_for_cells,
@@ -23,13 +22,11 @@ from decon_storage.inputs.matrices import read_named_numbers
 from decon_storage.inputs.names import positions
 from decon_storage.inputs.sheets import Sheet, read_sheet
 from decon_storage.inputs.sort_matrices import SortMatrix, read_sort_matrix
-from decon_storage.inputs.sources import Source
-
-SourceOf = Callable[[str], Source | None]  # from an option's name
+from decon_storage.inputs.sources import Source, SourceOf
 
 
 @dataclass(frozen=True, eq=False)
-class SortPlan:
+class SortScheme:
     """Every sample of every condition. `tree` is the whole lineage, not yet cut down.
 
     `membership` is samples × cells. `atlases` are by condition, and may have no reporters;
@@ -62,32 +59,20 @@ class SortPlan:
         return self.tree is not None and lifetimes(self.tree) is not None
 
     def weights(self, given: Floats | None, relative: bool) -> Floats:
-        """Samples × cells. Lifetimes count for relative units, and stage windows for all."""
-        weights = np.ones(self.membership.shape)
-        staged = not np.isnan(self.sheet.stages).all()
-        timed = staged or (relative and given is None)
-        lived = lifetimes(self.tree, self.sheet.stages) if self.tree and timed else None
-        if lived is not None and self.tree:
-            nodes = positions(self.anatomy.cells, self.tree.names)
-            weights = lived[:, nodes]
-            if given is not None or not relative:
-                weights = np.minimum(weights / np.asarray(lifetimes(self.tree))[nodes], 1)
-        elif staged:
+        """Samples × cells: how much each cell gives to the unsorted pool."""
+        if not (self.is_timed or np.isnan(self.sheet.stages).all()):
             raise self.sheet.source.error(
                 "stage_from and stage_to need a lineage with times. Add birth and division "
                 "columns to the lineage, or remove the stages."
             )
-        if given is not None:
-            weights = weights * given
+        weights = pool_weights(self.anatomy.cells, self.tree, self.sheet.stages, given, relative)
         empty = ~(self.membership * weights).any(axis=1)
         if empty.all() or (empty.any() and relative):
             raise self.sheet.source.error(
                 f"no cell is in {listed(np.array(self.sheet.samples)[empty])}. Check the gate, the "
                 "stage window (in minutes) and the cell weights, or remove the sample."
             )
-        if relative:
-            weights *= (weights > 0).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
-        return weights
+        return with_unit_mean(weights) if relative else weights
 
     def stated_weights(self, source: Source) -> Floats:
         given = read_named_numbers(source, "weight", "weights", "cell_weight")
@@ -121,7 +106,7 @@ class SortPlan:
         return 1 - atlas.traced[:, columns].mean(axis=1) if columns else None
 
 
-def read_plan(source_of: SourceOf, threshold: float) -> SortPlan:
+def read_scheme(source_of: SourceOf, threshold: float) -> SortScheme:
     matrix, samples = source_of("sort_matrix"), source_of("samples")
     if matrix is None and samples is None:
         raise InputError(
@@ -137,9 +122,9 @@ def read_plan(source_of: SourceOf, threshold: float) -> SortPlan:
         gating = Gating(atlas, source_of, threshold, sort)
         if samples is None:
             gates = {name: Gate.of(name) for name in sort.fractions}
-            return gating.plan(Sheet.plain(matrix, gates))
+            return gating.scheme(Sheet.plain(matrix, gates))
     assert samples is not None
-    return gating.plan(read_sheet(samples, gating.markers))
+    return gating.scheme(read_sheet(samples, gating.markers))
 
 
 class Gating:
@@ -148,14 +133,14 @@ class Gating:
     def __init__(
         self, atlas: Atlas, source_of: SourceOf, threshold: float, sort: SortMatrix | None = None
     ) -> None:
-        self._usual, self._source_of, self._sort = atlas, source_of, sort
+        self._default_atlas, self._source_of, self._sort = atlas, source_of, sort
         self._threshold = threshold
         self._atlases: dict[str, Atlas] = {}
         self._markers: dict[str, Markers] = {}
 
     def markers(self, condition: str = "", own: Source | None = None) -> Markers:
         if condition not in self._markers:
-            atlas = self._usual
+            atlas = self._default_atlas
             if own is not None:
                 atlas = atlas_for_cells(own, atlas.tree, atlas.cells)
             self._atlases[condition] = with_reporter_cells(
@@ -175,7 +160,7 @@ class Gating:
         holder = "the built-in atlas (see `decon reporters`)" if atlas.is_built_in else "the atlas"
         return Markers(regions, atlas.reporters, on, holder)
 
-    def plan(self, sheet: Sheet) -> SortPlan:
+    def scheme(self, sheet: Sheet) -> SortScheme:
         pairs = zip(sheet.condition, sheet.gates, strict=True)
         membership = np.array([self.markers(name).membership(gate) for name, gate in pairs])
         if self._sort is None:
@@ -186,9 +171,9 @@ class Gating:
             else str(gate)
             for gate in sheet.gates
         )
-        usual, from_atlas = self._usual, self._sort is None
-        return SortPlan(
-            sheet, gates, usual.anatomy, usual.tree, membership, self._atlases, from_atlas
+        default, from_atlas = self._default_atlas, self._sort is None
+        return SortScheme(
+            sheet, gates, default.anatomy, default.tree, membership, self._atlases, from_atlas
         )
 
     def _refuse_unlit(self, sheet: Sheet) -> None:
