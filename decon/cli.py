@@ -49,7 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except BrokenPipeError:
         sys.exit(FAILED)
     except OSError as error:
-        _exit(f"{error}. Cure that and repeat the command; finished work is kept.", FAILED)
+        _exit(f"{error}. Fix that and repeat the command; finished work is kept.", FAILED)
     except KeyboardInterrupt:
         _exit("Interrupted. Repeat the command to resume.", FAILED)
 

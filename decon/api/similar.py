@@ -61,7 +61,9 @@ def similar(results: Results, gene: str, **options: Any) -> DataFrame:
         draw_heatmap(result, profiles, labels, columns, f"Genes like {name}", heatmap)
     cautions = [caution(profiles)]
     if not profiles.flat_p_values[row] < _FLAT:
-        cautions.append(f"{name} varies between gates no more than noise does, so this is chance.")
+        cautions.append(
+            f"{name} varies between gates no more than noise, so matches are by chance."
+        )
     table.attrs = {
         "gene": name,
         "units": result.units,

@@ -22,11 +22,13 @@ def command(*, options: Annotated[DesignOptions | None, FLAGS] = None) -> None:
         chosen = decon.design(monitor=monitor, **given(options))
     options = options or DesignOptions()
     if options.criterion == "paper":
-        print("Expected of the pseudoinverse on one-lineage patterns, with no noise:")
+        print("Expected correlation for pinv on one-lineage patterns, with no noise:")
     elif options.reference or options.single_cells:
-        print(f"Expected for genes like the reference's, with {options.noise:.0%} noise:")
+        print(
+            f"Expected correlation for genes like the reference's, with {options.noise:.0%} noise:"
+        )
     else:
-        print(f"Expected under the informed prior, with {options.noise:.0%} noise:")
+        print(f"Expected correlation for informed, with {options.noise:.0%} noise:")
     print_table(
         ["fractions", "added", "cells", "correlation"],
         chosen.accuracy.round({"cells": 0}).itertuples(),

@@ -93,13 +93,15 @@ def _print_pairs(pairs: list[dict[str, Any]]) -> None:
 
 
 def _print_unresolved(groups: list[dict[str, Any]]) -> None:
-    for group in groups[:_GROUPS]:
-        count, elsewhere = len(group["cells"]), group["elsewhere"]
-        beyond = f", and {len(elsewhere):,} elsewhere ({listed(elsewhere, 3)})" if elsewhere else ""
-        print(f"Unresolved group: {count:,} of these cells ({group['description']}){beyond}.")
     if groups:
-        more = f" There are {len(groups) - _GROUPS:,} more." if len(groups) > _GROUPS else ""
-        print(f"The sort cannot tell the cells of such a group apart.{more}")
+        print("The cells on each line pass the same gates, so the data cannot tell them apart:")
+    for group in groups[:_GROUPS]:
+        count, others = len(group["cells"]), group["elsewhere"]
+        size = f" ({count:,} cells)" * (count > 1)
+        beyond = f"; and, outside your choice, {listed(others, 3)}" if others else ""
+        print(f"  {group['description']}{size}{beyond}")
+    if len(groups) > _GROUPS:
+        print(f"  and {len(groups) - _GROUPS:,} more such groups")
 
 
 def _print_rows(table: "DataFrame") -> None:

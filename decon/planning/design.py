@@ -62,7 +62,7 @@ def design(options: DesignOptions, source_of: SourceOf, monitor: Monitor) -> Cho
     anatomy, sort = inputs.anatomy, inputs.given
     if options.fractions < len(sort) - 1:
         raise InputError(
-            f"fractions counts the {len(sort) - 1} gates of extend too. Ask for at least as many."
+            f"--fractions includes the {len(sort) - 1} gates of --extend. Ask for at least as many."
         )
     focus = _focus(anatomy, options.focus)
     candidates = _candidates(inputs, options)

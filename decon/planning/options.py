@@ -21,13 +21,13 @@ class DesignOptions(ReferenceOptions, AtlasOptions):
     subject = Subject.OTHER
 
     fractions: int = Field(default=30, ge=1, le=999)
-    """Gates in the finished design, those of extend included. The unsorted sample is extra."""
+    """Gates in the finished design, including those of --extend. The unsorted sample is extra."""
 
     out: str | None = None
     """File for the sort matrix: .tsv or .csv, with .gz to compress it."""
 
     criterion: Annotated[Literal["informed", "paper"], ANY_CASE] = "informed"
-    """Least expected error under the informed prior with noise, or the paper's greedy choice."""
+    """informed minimises the expected error with noise; paper is Burdick and Murray's choice."""
 
     noise: float = Field(default=0.2, ge=0, le=3)
     """Coefficient of variation to expect of each measurement."""
@@ -82,7 +82,7 @@ class SimulateOptions(AtlasOptions):
     """Invent this many cells with no tree, in place of the worm's."""
 
     reporters: int | None = Field(default=None, ge=2)
-    """Invent this many reporters, in place of the built-in atlas. Other cells get 100."""
+    """Invent this many reporters, in place of the built-in atlas (100 if there is none)."""
 
     fractions: int | None = Field(default=None, ge=1)
     """Gates besides the unsorted sample: by default 30, or every row of sort_matrix."""
@@ -115,13 +115,13 @@ class SimulateOptions(AtlasOptions):
     """Below 1, cells are mis-sorted at random. The sample sheet states it."""
 
     purity_of: Annotated[Literal["sample", "cell"], ANY_CASE] = "sample"
-    """Purity is the gate's share of a sample, or each cell's chance to be sorted rightly."""
+    """Purity is the share of a sample from its gate, or each cell's sorting accuracy."""
 
     wrong_entries: float = Field(default=0, ge=0, le=0.5)
-    """Share of sort-matrix entries that are wrong, by sublineage. The design does not know."""
+    """Share of sort-matrix entries that are wrong, by sublineage. The run is not told."""
 
     lost_cells: float = Field(default=0, ge=0, le=0.9)
-    """Share of cells missing from every sample, by sublineage. The design does not know."""
+    """Share of cells missing from every sample, by sublineage. The run is not told."""
 
     reference_types: int | None = Field(default=None, ge=2, le=2000)
     """Also write a single-cell reference with this many types, which are sublineages or cells."""

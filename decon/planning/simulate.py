@@ -134,9 +134,11 @@ def _write_reference(
 def _check(options: SimulateOptions) -> None:
     limits.GENES.check(options.genes or 0, "The simulation")
     if options.cells and {options.atlas, options.lineage, options.sort_matrix} != {None}:
-        raise InputError("cells invents its own cells. Drop it, or atlas, lineage and sort_matrix.")
+        raise InputError(
+            "--cells invents cells, so it cannot go with --atlas, --lineage or --sort-matrix."
+        )
     if options.gamma and options.patterns not in datasets.LINEAGE_PATTERNS:
-        raise InputError("gamma sets the levels of one-lineage and symmetric-pair patterns only.")
+        raise InputError("--gamma sets the levels of one-lineage and symmetric-pair patterns only.")
 
 
 def _sort(inputs: DesignInputs, options: SimulateOptions) -> Sort:
@@ -179,7 +181,7 @@ def _truth(
         names, levels = genes.names, genes.truth
     elif kind and not is_url(kind) and not os.path.exists(os.path.expanduser(kind)):
         raise InputError(
-            f"patterns: {kind!r} is no file, and not one of {', '.join(_KINDS)}."
+            f"patterns: {kind!r} is neither a file nor one of {', '.join(_KINDS)}."
             + suggestion(kind, _KINDS)
         )
     else:

@@ -41,7 +41,7 @@ class _Cells(Options):
 
 class TopOptions(_OneResult, _Cells):
     gene: str | None = None
-    """Ask the reverse: the lineages, left-right pairs and tissues in which this gene is on."""
+    """Rank the lineages, left-right pairs and tissues in which this gene is on."""
 
     against: Several = ()
     """Compare with this lineage, tissue or cell, in place of all other cells. Repeat to pool."""

@@ -58,9 +58,11 @@ class SelfCheck:
         fold, flat = np.exp([self.log_folds.sum() / genes, self.flat_log_folds.sum() / genes])
         text = (
             f"Each gate was predicted from the others. The typical error was {fold:.2f}-fold "
-            f"({flat:.2f}-fold for a gene's average), and {self.covered.sum() / genes:.0%} of the "
-            "measurements were within 2 standard deviations (85% to 98% is usual)."
+            f"(guessing each gene's average gives {flat:.2f}-fold), and "
+            f"{self.covered.sum() / genes:.0%} of the measurements were within 2 standard "
+            "deviations (85% to 98% is normal)."
         )
         if self.poor.any():
-            text += f" Under 75% were in {listed(np.array(samples)[self.poor])}: check these gates."
+            poor = listed(np.array(samples)[self.poor])
+            text += f" That share is under 75% for {poor}: check these gates."
         return text

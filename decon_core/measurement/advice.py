@@ -12,7 +12,7 @@ ADVICE = {
     "unpredicted": "Check its label, and that the atlas or sort matrix lists the cells that it "
     "really holds. If both are right, keep it.",
     "reference": "Check its label, and its cells in the atlas or sort matrix. `decon sort-matrix` "
-    "writes what the reference makes of it.",
+    "writes the cell types that the reference finds in it.",
     "share": "Check the gate and its threshold on the sorter. If the gate is right, put the share "
     "of sorted events in the sample sheet's `share` column.",
 }
@@ -25,7 +25,7 @@ UNRELATED_REFERENCE = (
     "samples. Check that its gene names are on the right rows, and that it is of the same tissue."
 )
 MISPLACED_TYPES = (
-    "The reference explains the samples, but for most gates with other cells than the stated ones. "
+    "The reference fits the samples, but puts different cells in most gates than you stated. "
     "Check the names of its types, --reference-cells, and each sample's gate."
 )
 NOISE_BASIS = {

@@ -105,7 +105,10 @@ class _Check:
             self.flag(copies[self.present[copies]], "copy", "The values repeat another sample's.")
         self._predict()
         for found in agreement.disagreements(self.predicted):
-            flag, finding = "outlier", "It differs from its replicates far more than others do."
+            flag, finding = (
+                "outlier",
+                "It agrees with its replicates far less than other samples do.",
+            )
             if found.twin is not None:
                 flag = "mislabelled"
                 finding = (

@@ -81,13 +81,13 @@ class ScheduleOptions(Options):
     """Name of the deployments, to tell experiments apart on one Prefect server."""
 
     interval: float = Field(default=600, ge=1)
-    """Seconds between looks at the inputs."""
+    """Seconds between checks of the inputs."""
 
     cron: str | None = None
     """A cron schedule, in UTC, in place of the interval."""
 
     settle: float = Field(default=30, ge=0)
-    """Seconds for which a changed input must lie still before it is used."""
+    """Seconds to wait after an input last changed before using it."""
 
     port: int = Field(default=4200, ge=1, le=65535)
     """Loopback port of the Prefect server that is started if none is configured."""

@@ -24,7 +24,7 @@ STATUS_NOTES = {
     Status.OK: "",
     Status.ALL_ZERO: "No sample detected this gene.",
     Status.ADJUSTED: "No pattern fits this gene's data exactly, so the nearest fit is shown.",
-    Status.NOT_CONVERGED: "The calculation did not settle for this gene: do not trust its values.",
+    Status.NOT_CONVERGED: "The fit did not converge for this gene: do not trust its values.",
     Status.FAILED: "The calculation failed for this gene, so it has no values.",
 }
 

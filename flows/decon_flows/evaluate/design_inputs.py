@@ -161,7 +161,7 @@ def read_expression(source: Source, anatomy: Anatomy) -> Matrix:
             "gene and a column for each cell."
         )
     table = Matrix(source, table.rows, anatomy.cells, table.values[:, found])
-    table.refuse(~(table.values >= 0), "is no level of expression. Give 0 or more.")
+    table.refuse(~(table.values >= 0), "is not an expression level. Give 0 or more.")
     return table
 
 

@@ -106,7 +106,7 @@ def _study_data(options: EvaluateOptions, source_of: SourceOf) -> tuple[StudyDat
 def _datasets(data: StudyData, named: Sequence[str]) -> tuple[str, ...]:
     asked = _chosen("dataset", named, DATASETS)
     if "given" in asked and not data.given_names:
-        raise InputError("The data set given is your own genes. Give their table with --patterns.")
+        raise InputError("--dataset given needs a table of your own genes. Give it as --patterns.")
     absent = {name for name, make in LINEAGE_PATTERNS.items() if not make(data.anatomy)[0]}
     absent |= set() if data.given_names else {"given"}
     return asked or tuple(name for name in DATASETS if name not in absent)

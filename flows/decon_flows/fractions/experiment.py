@@ -132,16 +132,18 @@ def _design_notes(scheme: SortScheme, calibration: Calibration) -> list[str]:
     if len(cells) < len(scheme.anatomy):
         kept = set(cells)
         absent = listed(cell for cell in scheme.anatomy.cells if cell not in kept)
-        notes.append(f"Left out, as outside every stage window or of weight 0: {absent}.")
+        notes.append(f"Cells left out, being outside every stage window or of weight 0: {absent}.")
     if not problem.seen.all():
         unseen = listed(np.array(cells)[~problem.seen])
-        notes.append(f"In no fraction, so their expression is unknown (NaN): {unseen}.")
+        notes.append(
+            f"These cells are in no fraction, so their expression is unknown (NaN): {unseen}."
+        )
     if calibration.composition is not None and problem.reference:
         notes += _composition_notes(calibration.composition, problem.reference)
     if calibration.purity_per_cell:
         notes.append(
-            "Purity is taken as each cell's chance to be sorted rightly (--purity-of cell), not "
-            "as the share of a sample that is from its gate (--purity-of sample)."
+            "Purity is taken as each cell's chance of being sorted correctly (--purity-of cell), "
+            "not as the share of a sample that is from its gate (--purity-of sample)."
         )
     return notes
 
@@ -151,7 +153,7 @@ def _composition_notes(shares: Floats, reference: TypeProfiles) -> list[str]:
     placed = np.isin(np.arange(len(reference.types)), reference.type_of_cell)
     if len(absent := np.array(reference.types)[placed & (shares.max(axis=0) < _NOT_FOUND)]):
         notes.append(
-            f"Too rare to be found in any sample, and so unmeasured: {listed(absent, 10)}."
+            f"These types were found in no sample, so they are unmeasured: {listed(absent, 10)}."
         )
     if (lost := shares[:, ~placed].sum(axis=1).max()) > _NOTICEABLE:
         notes.append(

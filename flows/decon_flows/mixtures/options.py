@@ -21,7 +21,7 @@ class MixtureOptions(ClusterOptions, ReadingOptions):
     """Folder or s3:// URL for the results."""
 
     min_correlation: float | None = Field(default=None, ge=-1, le=1)
-    """A cell's least best correlation with another: 0.95 for Ct, else half the median cell's."""
+    """Drop cells that correlate less with every other: 0.95 for Ct, else half the median."""
 
     proportions: Annotated[Literal["weighted", "qp"], ANY_CASE] = "weighted"
     """Markers weighted by their noise, or the plain quadratic programme."""
@@ -30,7 +30,7 @@ class MixtureOptions(ClusterOptions, ReadingOptions):
     """A fit with multiplicative error, or plain non-negative least squares."""
 
     platforms: Annotated[Literal["same", "alike", "different"] | None, ANY_CASE] = None
-    """How far each gene's scale may differ in the mixtures. By default the units tell."""
+    """How far each gene's scale may differ in the mixtures. By default, set by the units."""
 
     rna_content: Annotated[str, BeforeValidator(_as_pairs)] = "measured"
     """RNA per cell of each type: measured, equal, housekeeping (Ct), or as in A=1,B=2.5."""

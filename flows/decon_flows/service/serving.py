@@ -63,7 +63,7 @@ def serve_flows(
 def _reword_dropped_tick(record: logging.LogRecord) -> bool:
     """Prefect words a tick that found another running as if it were a fault."""
     if record.getMessage().endswith("non-pending state 'CANCELLED'"):
-        record.msg, record.args = "Skipped a look at the inputs: the last is still running.", ()
+        record.msg, record.args = "Skipped a check of the inputs: the last is still running.", ()
     return True
 
 

@@ -43,7 +43,7 @@ def tick(config: str, monitor: Monitor, published: Callable[[Run], None]) -> str
         try:
             run = execute(request, options, monitor, published, NewInput(config, options, request))
         except Superseded:
-            monitor.note("New input supersedes the running chains. Their checkpoints are kept.")
+            monitor.note("Stopped mcmc, since the input changed. Its checkpoints are kept.")
         else:
             return f"Published run {run.number}."
 

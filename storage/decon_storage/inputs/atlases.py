@@ -70,7 +70,7 @@ class Atlas:
         thresholds = np.full(len(self.reporters), default)
         if own is not None:
             given = read_named_numbers(own, "threshold")
-            given.refuse(given.values == 0, "is no threshold. Give an intensity above 0.")
+            given.refuse(given.values == 0, "is not a threshold. Give an intensity above 0.")
             found = positions(given.rows, self.reporters)
             given.refuse(
                 found[:, None] < 0, "is for a reporter that the atlas lacks. Check the name."

@@ -113,7 +113,7 @@ def read_reporter_cells(source: Source, anatomy: Anatomy, condition: str = "") -
     )
     for row, (name, text, stated) in enumerate(rows):
         if not name:
-            raise table.error_at(row, name_column, "is no reporter. Name it or remove the row.")
+            raise table.error_at(row, name_column, "is not a reporter. Name it or remove the row.")
         try:
             cells = _cells_listed(text, regions)
         except InputError as error:
@@ -140,7 +140,7 @@ def _cells_listed(text: str, regions: Regions) -> Bools:
         else:
             hint = suggestion(name, regions.names or anatomy.cells)
             raise InputError(
-                f"lists {name!r}, which is no cell, lineage or tissue.{hint or ' Correct it.'}"
+                f"lists {name!r}, which is not a cell, lineage or tissue.{hint or ' Correct it.'}"
             )
         start = stop
     return chosen

@@ -83,7 +83,7 @@ class GateOptions(ReporterOptions):
     """Sample sheet: sample and gate; optionally purity, share, batch, condition and stages."""
 
     purity_of: Annotated[Literal["auto", "sample", "cell"], ANY_CASE] = "auto"
-    """Purity is the gate's share of a sample, or each cell's chance to be sorted rightly."""
+    """Purity is the share of a sample from its gate, or each cell's sorting accuracy."""
 
 
 class FormatOptions(Options):

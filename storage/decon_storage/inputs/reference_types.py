@@ -78,7 +78,7 @@ def read_cell_types(table: Source | None, reference: Reference) -> dict[str, int
         )
     if lacking := dict.fromkeys(k for k, at in zip(pairs.values(), found, strict=True) if at < 0):
         reference.notes.append(
-            f"{table.label}: the reference lacks {listed(lacking)}, whose cells so have no type."
+            f"{table.label}: the reference lacks {listed(lacking)}, so their cells have no type."
         )
     return dict(zip(pairs, found.tolist(), strict=True))
 

@@ -78,9 +78,11 @@ def read_sheet(
     condition = table.optional_text("condition")
     if any(condition):
         blank = np.array(condition) == ""
-        table.refuse(blank, [table.require("condition")], "is no condition. Give every sample one.")
+        table.refuse(blank, [table.require("condition")], "names no condition. Fill it in.")
     if alike := repeated([folded(name) for name in set(condition)]):
-        notes.append(f"{source.label}: the spellings of {listed(alike)} are separate conditions.")
+        notes.append(
+            f"{source.label}: {listed(alike)} are spelt differently, so are separate conditions."
+        )
     batches = [folded(name) for name in table.optional_text("batch")]
     batch = positions(batches, sorted(set(batches) - {""}))
     markers = {name: markers_of(name, own) for name, own in _atlases(table, condition).items()}

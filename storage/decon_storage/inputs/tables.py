@@ -119,7 +119,7 @@ class Table(ABC):
         """A column that names each row once."""
         names = self.words(column)
         if "" in names:
-            raise self.error_at(names.index(""), column, "is no name. Name the row or remove it.")
+            raise self.error_at(names.index(""), column, "is not a name. Name or remove the row.")
         if len(set(names)) < len(names):
             twice = repeated(names)
             first = names.index(twice[0])

@@ -98,7 +98,7 @@ def test_unresolved_cells_are_named(worm, capsys):
     assert founder["cells"] == ["E"] and "ABp" in founder["elsewhere"]
     main(["top", str(worm.out), "--lineage", "E"])
     printed = capsys.readouterr().out
-    assert "Unresolved group: 38 of these cells (lineages Ea, Ep)." in printed
+    assert "cannot tell them apart:\n  lineages Ea, Ep (38 cells)\n" in printed
     assert printed.index("gut-1") < printed.index("flat")
 
 

@@ -75,7 +75,7 @@ def test_many_grouped_thousands_among_whole_numbers_are_not_decimals(write):
         ("gene,a,b\ng1,1,inf\n", "not a finite"),
         ("gene,a,b\ng1,1,2\ng1,3,4\n", "duplicate names: 'g1' .*rows 2 and 3"),
         ("gene,a,a\ng1,1,2\n", "duplicate names in the header: 'a'"),
-        ("gene,a,b\ng1,1,2\n,3,4\n", "row 3.*no name"),
+        ("gene,a,b\ng1,1,2\n,3,4\n", "row 3.*not a name"),
         ("gene,a,b\ng1,1,5,2,5\ng2,3,5,4,5\n", "row 2 has 5 values"),
         ("gene,a,b\ng1,1,5,2\ng2,3,5,4\ng3,3,5,4\n", "row 2 has 4 values"),
         ("gene\ta\ng1\t1,234\ng2\t17\n", "decimal comma or a thousands separator"),

@@ -112,7 +112,7 @@ function rankingTable(id, file, rows, otherLabel) {
         { class: "muted" },
         "Fold is the ratio of the two means. Discoveries come first, in order of the least " +
           `fold that the data allow. They have a q-value of at most ${data.fdr}, so that about ${shown(100 * data.fdr)}% of them or ` +
-          "fewer should be false. Genes that were not detected, or whose calculation did not settle, are not tested.",
+          "fewer should be false. Genes that were not detected, or whose fit did not converge, are not tested.",
       ),
   ];
 }

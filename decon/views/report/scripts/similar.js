@@ -69,7 +69,7 @@ async function showSimilar({ view, gene }) {
   const doubts = present([
     profiles.caution,
     profiles.varies[gene] === "0" &&
-      `${geneNames[gene]} varies between gates no more than noise does, so this list is chance.`,
+      `${geneNames[gene]} varies between gates no more than noise, so matches are by chance.`,
   ]);
   return fill(
     byId("similar"),

@@ -26,10 +26,10 @@ class ReadingOptions(FormatOptions):
     """What the reference's values are, if not the same."""
 
     housekeeping: Annotated[str | None, BeforeValidator(_joined)] = None
-    """Genes that Ct is taken against, separated by commas. By default Gapdh,Actb."""
+    """Housekeeping genes for dCt, separated by commas. By default Gapdh,Actb."""
 
     undetected: float | None = None
-    """The Ct that the instrument writes for an undetected gene. Blanks and 999 always are."""
+    """The Ct that the instrument writes for an undetected gene. Blanks and 999 also count."""
 
     label_column: str | None = None
     """The column of the labels that holds the types; without labels, that of the h5ad's obs."""
@@ -41,7 +41,7 @@ class ReadingOptions(FormatOptions):
     """Number of cell types to cluster into. By default, the most that are distinct."""
 
     genes_in: Annotated[Literal["rows", "columns"] | None, ANY_CASE] = None
-    """Where the first table has its genes. Needed only if the names do not tell."""
+    """Where the first table has its genes. Needed only if the names do not show it."""
 
     @property
     def cell_units(self) -> str:

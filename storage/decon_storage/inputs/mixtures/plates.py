@@ -73,7 +73,7 @@ def plate_wells(table: Table) -> WellList | None:
     rows = [fields for fields, is_used in zip(texts, used, strict=True) if is_used]
     table = table_of(table.source, table.header, table.lines[used], rows)
     samples, genes = map(table.words, naming)
-    table.refuse(np.transpose([samples, genes]) == "", naming, "is no name. Fill it in.")
+    table.refuse(np.transpose([samples, genes]) == "", naming, "is not a name. Fill it in.")
     call = table.find("call", "quality call")
     failed = np.zeros(len(table), bool) if call is None else failed_calls(table, [call])[:, 0]
     values = without_words(table, [ct]).numbers([ct])[:, 0]

@@ -14,7 +14,7 @@ def test_similar_genes_are_those_of_the_command(reader, worm, worm_page):
     assert shown.similarity.is_monotonic_decreasing
     np.testing.assert_allclose(shown.similarity, expected.similarity[genes], atol=1e-3)
     np.testing.assert_allclose(shown.level, expected.level[genes], rtol=1e-3)
-    assert "so this list is chance" in reader.type("#search", "flat4").text("#similar")
+    assert "so matches are by chance" in reader.type("#search", "flat4").text("#similar")
     assert "not detected" in reader.type("#search", "silent").text("#similar")
 
 

@@ -133,7 +133,7 @@ def test_replicate_wells_are_averaged_but_inlets_stay_apart(read):
         (TABLE[: TABLE.index("S01-A01")], "wells are missing"),
         (MATRIX.format("high"), "row 3.*Sox2.*not a number"),
         ((CT * 100).replace(INF, 0).to_csv(), "not cycle numbers"),
-        (PLATE.replace("NTC", "UNKNOWN"), "row 12.*is no name"),
+        (PLATE.replace("NTC", "UNKNOWN"), "row 12.*is not a name"),
         (LONG[: LONG.rindex(",")], "cut short"),
         (LONG.replace("Target Name", "Colour"), "no column 'gene'"),
     ],
