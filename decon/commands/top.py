@@ -37,7 +37,7 @@ def command(results: str, /, *, options: Annotated[TopOptions | None, FLAGS] = N
         _print_pairs(facts["pairs"])
     elif "overall" in facts:
         _print_places(facts)
-        if facts["tested"]:
+        if facts["tested"] or facts["status"] == "all_zero":
             table = table[table["enriched"] & (table["overlaps"] == "")]
     elif facts.get("resolved"):
         _print_unresolved(facts.get("unresolved", []))

@@ -37,7 +37,8 @@ def places_of(question: Question, gene: int, by_group: bool) -> tuple[DataFrame,
     misfit = misfit - 2 * np.log(table["cells"].to_numpy() / len(result.anatomy))
     order = found.order(question.fdr, question.direction)
     enriched = table["enriched"].to_numpy()
-    order = order[np.argsort(np.where(enriched, misfit.round(6), np.inf)[order], kind="stable")]
+    rank = np.where(enriched, np.nan_to_num(misfit).round(6), np.inf)
+    order = order[np.argsort(rank[order], kind="stable")]
     overlaps = _overlaps([sets[at] for at in order[enriched[order]]])
     table = table.take(order).reset_index(drop=True)
     table["overlaps"] = overlaps + [""] * (len(table) - len(overlaps))

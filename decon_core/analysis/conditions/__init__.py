@@ -1,3 +1,3 @@
 """Conditions analysed together."""
 
-VERSION = 1  # raise it when the answers change, so that stored ones are not reused
+VERSION = 2  # raise it when the answers change, so that stored ones are not reused

@@ -206,7 +206,8 @@ def _level_in_set(
     """The first condition's level, its variance, and the weight given to its own estimate.
 
     Either condition's estimate can be the base that the gap is added to. Methods shrink towards a
-    plain pattern, so the plainer of the two is trusted more.
+    plain pattern, so the plainer of the two is trusted more. But where both give the same answer,
+    little was shrunk, and the more precise is trusted more.
     """
     (own, own_variance), (other, other_variance) = levels
     gap_variance = gap_sd**2
@@ -223,6 +224,8 @@ def _level_in_set(
         for log, level, average in zip(logs, (own, other), overall, strict=True):
             oddness = np.abs(np.log((level + 0.1 * average + 1e-150) / (1.1 * average + 1e-150)))
             log -= 2 * np.log(_PLAIN + oddness)
+        agreement = np.exp(-((own - other - gap) ** 2) / (total + own_variance) / 2)
+        logs[0] += 2 * agreement * np.log(moved[1] / kept[1])
         trust = 1 / (1 + np.exp(logs[1] - logs[0]))
     mean = trust * kept[0] + (1 - trust) * moved[0]
     between = trust * (1 - trust) * (kept[0] - moved[0]) ** 2
