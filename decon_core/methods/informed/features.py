@@ -65,7 +65,7 @@ def anatomy_features(anatomy: Anatomy) -> dict[str, Floats]:
             "founders_in_time": phases.reshape(len(time), -1),
             "tissues_late": fates * time[:, None] ** 2,
         }
-    return {term: standardised(columns) for term, columns in features.items()}
+    return {term: standardised(columns) for term, columns in features.items() if columns.size}
 
 
 def atlas_features(anatomy: Anatomy, atlas: Floats) -> tuple[dict[str, Floats], Floats]:

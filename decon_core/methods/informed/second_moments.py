@@ -26,11 +26,8 @@ def feature_scales(
     """A factor for each column of each term (cells × columns). `averages` are genes × gates."""
     genes, rows = len(averages), gates.rows
     scales = {term: np.ones(columns.shape[1]) for term, columns in features.items()}
-    if (
-        genes < _GENES_PER_GATE * len(gates)
-        or trust_in_prior(gates.rank) < 1
-        or "founders" not in features
-    ):
+    enough = genes >= _GENES_PER_GATE * len(gates) and trust_in_prior(gates.rank) == 1
+    if not enough or gates.design.anatomy.tree is None:
         return scales
     tree, dense = TreeCovariance(gates.design.anatomy), np.hstack(list(features.values()))
     loadings = np.vstack([dense.T @ rows.T, tree.project(rows.T, np.ones(len(dense))), rows.T])
@@ -66,7 +63,8 @@ def feature_scales(
 
     floor = CONSTANTS.feature_floor
     for index, (name, columns) in enumerate(features.items()):
-        found = emphasis[term == index]
-        average = np.average(found, weights=columns.var(axis=0) + 1e-12)
-        scales[name] = np.sqrt(floor + (1 - floor) * found / average)
+        if name in _BY_FEATURE:
+            found = emphasis[term == index]
+            average = np.average(found, weights=columns.var(axis=0) + 1e-12)
+            scales[name] = np.sqrt(floor + (1 - floor) * found / average)
     return scales
