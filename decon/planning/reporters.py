@@ -41,8 +41,7 @@ def reporter_table() -> DataFrame:
 def _lit_lineages(on: Floats) -> str:
     """The largest lineages that are mostly on, as are both of their halves."""
     tree = sulston_tree()
-    sums = np.cumsum([np.append(0, v * tree.is_terminal) for v in (on, 1)], axis=1)
-    lit, size = sums[:, tree.stop] - sums[:, :-1]
+    lit, size = tree.subtree_sums(np.array([on * tree.is_terminal, tree.is_terminal]))
     mostly = lit >= _MOSTLY * size
     whole = mostly & ~np.isin(np.arange(len(tree)), tree.parent[~mostly])
     found: list[int] = []

@@ -83,8 +83,7 @@ def _length(pieces: Pieces) -> int:
 def _cover(anatomy: Anatomy, cells: Bools, divisor: float) -> Pieces:
     """Whole lineages and single cells, or whole tissues if that takes fewer pieces."""
     weights = anatomy.cell_weights
-    running = np.append(0, np.cumsum(weights))
-    lineage_sizes = running[anatomy.lineage_stop] - running[anatomy.lineage_start]
+    lineage_sizes = anatomy.lineage_sums(weights)
     tissue_sizes = np.bincount(anatomy.tissue_of + 1, weights, len(anatomy.tissues) + 1)[1:]
     covers = [
         ("lineage", *whole_lineages(anatomy, cells), lineage_sizes),
@@ -98,8 +97,7 @@ def _cover(anatomy: Anatomy, cells: Bools, divisor: float) -> Pieces:
 def _wholly_within(anatomy: Anatomy, cells: Bools, level: str) -> Bools:
     """Which lineages or tissues have no cell outside the given ones."""
     if level == "lineage":
-        outside = np.concatenate([[0], np.cumsum(~cells)])
-        return outside[anatomy.lineage_stop] == outside[anatomy.lineage_start]
+        return anatomy.lineage_sums(~cells) == 0
     return np.bincount(anatomy.tissue_of + 1, ~cells, len(anatomy.tissues) + 1)[1:] == 0
 
 

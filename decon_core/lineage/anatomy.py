@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from decon_core.arrays import Floats, Ints
-from decon_core.lineage.tree import Tree
+from decon_core.lineage.tree import Tree, range_sums
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -120,6 +120,10 @@ class Anatomy:
     def group_weights(self) -> Floats:
         """The sum of `cell_weights` over each group, or 1 for an empty group."""
         return np.where(self.group_sizes > 0, self.group_totals(self.cell_weights), 1)
+
+    def lineage_sums(self, values: np.ndarray) -> np.ndarray:
+        """Of counts or weights: (..., cells) to (..., lineages)."""
+        return range_sums(values, self.lineage_start, self.lineage_stop)
 
     def column_totals(self, columns: Floats, scale: Floats) -> Floats:
         """Sums of `scale` × each column over each group: cells × columns to groups × columns."""

@@ -29,8 +29,7 @@ class TreeLayout:
     @classmethod
     def of(cls, tree: Tree, by_time: bool) -> "TreeLayout":
         terminal = tree.is_terminal
-        before = np.concatenate([[0], np.cumsum(terminal)])
-        x = before[:-1].astype(float)
+        x = np.cumsum(terminal, dtype=float) - terminal
         left, right = np.where(terminal, x, np.inf), np.where(terminal, x, -np.inf)
         for node in range(len(tree) - 1, -1, -1):
             x[node] = (left[node] + right[node]) / 2
@@ -41,7 +40,7 @@ class TreeLayout:
         tail = (_TAIL * np.ptp(top) or 1.0) if by_time else 1.0
         ending = np.where(tree.dies, top + 0.7 * tail, top.max() + tail)
         bottom = np.where(terminal, ending, tree.division if by_time else top + 1)
-        return cls(x, top, bottom, left, right, before[tree.stop] - before[:-1])
+        return cls(x, top, bottom, left, right, tree.subtree_sums(terminal))
 
 
 def is_timed(tree: Tree) -> bool:

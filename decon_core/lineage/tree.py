@@ -12,6 +12,15 @@ from decon_core.arrays import Bools, Floats, Ints
 from decon_core.errors import InputError, listed
 
 
+def range_sums(values: np.ndarray, start: Ints, stop: Ints) -> np.ndarray:
+    """Sums over ranges of the last axis, which in preorder are subtrees.
+
+    It needs no compiler, but loses small sums beside large ones: estimates use `sums.sum_up`.
+    """
+    running = np.cumulative_sum(values, axis=-1, include_initial=True)
+    return running[..., stop] - running[..., start]
+
+
 @dataclass(frozen=True)
 class Node:
     """One cell as a table lists it. Empty text and NaN mean none or unknown."""
@@ -93,10 +102,13 @@ class Tree:
     def is_terminal(self) -> Bools:
         return self.stop == np.arange(1, len(self) + 1)
 
+    def subtree_sums(self, values: np.ndarray) -> np.ndarray:
+        """(..., nodes): each node's value plus those of its descendants."""
+        return range_sums(values, np.arange(len(self)), self.stop)
+
     def spanning(self, nodes: Ints) -> "Tree":
         """The smallest subtree that joins the given positions."""
-        marked = np.concatenate([[0], np.cumsum(np.isin(np.arange(len(self)), nodes))])
-        below = marked[self.stop] - marked[:-1]
+        below = self.subtree_sums(np.isin(np.arange(len(self)), nodes))
         root = np.flatnonzero(below == below[0])[-1]
         kept = root + np.flatnonzero(below[root:] > 0)
         moved = np.full(len(self) + 1, -1)  # the spare last entry maps -1 to itself

@@ -102,8 +102,7 @@ def judge(
 def _features(matrix: Floats, anatomy: Anatomy) -> tuple[Floats, Floats, Floats, Floats]:
     """Each row's share of every cell, lineage and tissue, and how late its cells are."""
     rows = matrix / matrix.sum(axis=1, keepdims=True)
-    running = np.cumsum(np.pad(rows, ((0, 0), (1, 0))), axis=1)
-    lineages = running[:, anatomy.lineage_stop] - running[:, anatomy.lineage_start]
+    lineages = anatomy.lineage_sums(rows)
     tissues = rows @ (anatomy.tissue_of[:, None] == np.arange(len(anatomy.tissues)))
     time = np.empty((len(rows), 0))
     if anatomy.tree is not None:  # many genes rise or fall as development goes on

@@ -102,8 +102,7 @@ class Embryo:
 
     def _committed(self, terminal: Floats) -> Floats:
         """On in a tissue, and less so in ancestors that give rise to little else."""
-        totals = np.cumsum(np.pad([terminal, self.tree.is_terminal], ((0, 0), (1, 0))), axis=1)
-        inside, leaves = totals[:, self.tree.stop] - totals[:, :-1]
+        inside, leaves = self.tree.subtree_sums(np.array([terminal, self.tree.is_terminal]))
         return np.where(terminal, 1.0, 0.6 * (inside > 0.8 * leaves))
 
     @staticmethod

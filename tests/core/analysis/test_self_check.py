@@ -12,7 +12,7 @@ def test_sums_add_over_chunks_and_name_the_poor_sample():
     arrays = {"observed": observed, "held_out_mean": mean, "held_out_variance": variance}
     parts = [{name: values[rows] for name, values in arrays.items()} for rows in ([0], [1, 2, 3])]
     text = SelfCheck.of(map(held_out_sums, parts)).described(["a", "b", "c"])
-    assert f"{2 ** (4 / 11):.2f}-fold (1.00-fold" in text
+    assert f"{2 ** (4 / 11):.2f}-fold (guessing each gene's average gives 1.00-fold" in text
     assert "64% of the measurements" in text
     assert "in 'c'" in text
     assert SelfCheck.of([held_out_sums({"observed": observed})]) is None
