@@ -189,8 +189,8 @@ def frame_tree(axes: Axes, tree: Tree, layout: TreeLayout, by_time: bool) -> Non
 def _draw_key(figure: Figure, at: tuple[float, float], tree: Tree, panel: _Panel) -> None:
     entries: dict[str, Artist] = {}
     if panel.has_intervals:
-        entries["Interval excludes 0"] = Line2D([], [], color=INK, linewidth=2.4)
-        entries["Interval includes 0"] = Line2D([], [], color=INK, linewidth=0.7)
+        for label, width in (("Interval excludes 0", 2.4), ("Interval includes 0", 0.7)):
+            entries[label] = Line2D([], [], color=INK, marker="|", ms=6, mew=width, linestyle="")
     if panel.groups:
         entries["Gates tell sisters apart"] = Line2D([], [], color=INK, linewidth=0.6)
         entries["Gates do not"] = Line2D([], [], color=MUTED, linewidth=0.6, dashes=(2, 1.5))
