@@ -14,7 +14,7 @@ def test_sums_add_over_chunks_and_name_the_poor_sample():
     text = SelfCheck.of(map(held_out_sums, parts)).described(["a", "b", "c"])
     assert f"{2 ** (4 / 11):.2f}-fold (guessing each gene's average gives 1.00-fold" in text
     assert "64% of the measurements" in text
-    assert "in 'c'" in text
+    assert "under 75% for 'c'" in text
     assert SelfCheck.of([held_out_sums({"observed": observed})]) is None
 
 
