@@ -20,7 +20,7 @@ from decon_core.lineage.anatomy import Anatomy
 
 Pairs = Sequence[tuple[Bools, Bools]]
 
-# Conditions that were solved together mix several posteriors, and only one is computed again.
+# Conditions that were solved together mix several posteriors, whose covariance is only rough.
 _MOST_MIXED_CORRELATION = 0.5
 
 
@@ -89,7 +89,5 @@ class Contrasts:
             whole, covariance = cells @ self.whole[:, None], (self.rest_weights @ cells.T).T
             sides.update(rest, against_the_rest(sides[:, rest], self.shares, whole, covariance))
         if self.is_mixed:
-            sides.correlation[:, again] = sides.correlation[:, again].clip(
-                max=_MOST_MIXED_CORRELATION
-            )
+            sides.correlation.clip(max=_MOST_MIXED_CORRELATION, out=sides.correlation)
         return sides.swapped(self.swapped)

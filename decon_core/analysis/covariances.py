@@ -6,7 +6,7 @@ from decon_core.analysis.enrichment import Comparison
 from decon_core.analysis.regions import Level
 from decon_core.arrays import Bools, Floats
 
-_MOST_CORRELATED = 0.999  # nearer to 1, the variance of a difference is lost in rounding
+_MOST_CORRELATED = 0.98  # nearer to 1, the variance of a difference is lost in rounding
 _RESOLVED = 2e-3  # of the whole's variance, by the stored precision of cell_covariance
 
 

@@ -65,6 +65,12 @@ def test_unchanged_genes_agree_better_than_when_solved_apart(experiment):
     assert together < apart / 2
 
 
+def test_flat_genes_are_not_found_within_a_condition(experiment):
+    for name in ("MS", "E", "C"):
+        table = decon.top(experiment[0], condition="wild", lineage=name, direction="both")
+        assert not table.enriched.any()
+
+
 def test_the_function_gives_what_the_store_holds(experiment):
     out, options, _ = experiment
     stored = decon.open_result(out, condition="gain").load()
