@@ -78,7 +78,7 @@ def of_genes(problem: Problem, genes: slice) -> Problem:
 
 
 def _excess(chi_square: Floats, degrees: Floats) -> Floats:
-    """How much noisier a gene's replicates are than is usual, at least 1.
+    """How much noisier a gene's replicates are than is typical, at least 1.
 
     A gate with an outlying replicate has its own factor, and leaves the other gates alone.
     """
