@@ -77,7 +77,9 @@ class Contrasts:
         sides = Comparison(both[:, :count], both[:, count:], -np.ones((len(genes), count)))
         again = np.union1d(apart, self.own)
         excess = (sides.here.mean - sides.there.mean) * np.where(self.swapped, -sign, sign)
-        wanted = (excess[:, again] >= 0).any(axis=1)
+        # The asked side's own interval is shown for every gene, so it is spared only if stored.
+        has_interval = np.where(self.swapped, *self.is_stored[::-1])
+        wanted = ((excess >= 0) | ~has_interval)[:, again].any(axis=1)
         variances = np.full((len(genes), len(self.weights)), np.nan)
         if wanted.any():
             variances[wanted] = result.variances(genes[wanted], self.weights)
