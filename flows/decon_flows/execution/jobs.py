@@ -18,6 +18,7 @@ from decon_flows.execution.monitor import Monitor
 if TYPE_CHECKING:
     from distributed import Client, Future
 
+_FETCH_SECONDS = 2.0
 _POLL_SECONDS = 0.5
 
 
@@ -138,7 +139,14 @@ def _run_on_cluster(
                 continue
             job, completed_before = running.pop(future)
             try:
-                outcome = future.result()
+                outcome = future.result(timeout=_FETCH_SECONDS)
+            except TimeoutError:
+                if future.status == "error":
+                    raise
+                # Its worker died with the outcome. It runs again once `tend` has brought another.
+                running[future] = job, completed_before
+                finished.put(future)
+                continue
             except KilledWorker:
                 # Dask blames every task of a dead worker, so go on for as long as others succeed.
                 if completed == completed_before:
