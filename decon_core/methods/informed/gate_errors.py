@@ -18,6 +18,7 @@ _NORMAL_TAILS = 100.0
 _TAILS = np.array([4.0, 8.0, 20.0, _NORMAL_TAILS])
 _SCALES = np.geomspace(0.05, 100, 16)  # of a misfit's variance, over which Student's t is summed
 _KEPT_NOISE = 0.02  # of noise that was only assumed; the rest is a first guess of the misfit
+_MOSTLY_NOISE = 0.5  # if more genes than this are impossible, data said to be exact are noisy
 _FIRST_MISFIT = 0.15  # where replicates give the noise
 _COMMON_WEIGHT, _FIRST_WEIGHT = 20, 10  # in measurements: of all gates to one, of the first guess
 # The sizes of a gate's wrong part that are weighed, as shares of all cells, and the first guess.
@@ -33,21 +34,22 @@ class ErrorLearner:
     def __init__(self, problem: Problem, gates: Gates, samples: Ints, block: Block) -> None:
         self._gates, design, basis = gates, gates.design, problem.noise_basis
         noise = (gates.pooling @ gates.noise.dispersion @ gates.pooling.T).diagonal()
+        # Data said to be exact are believed, until some gene's are impossible.
+        impossible = np.ones(len(block), dtype=bool)
+        if design.noise is None and len(block):
+            impossible = Feasible(design).fit(block).status == Status.ADJUSTED
+        self._learns_wrong = impossible.any() and gates.rank >= CONSTANTS.enough_gates
         open_to_doubt = basis != "given" or problem.composition_error is not None
         # Redundant gates show misfit directly. Otherwise only a trusted prior can.
         can_show = trust_in_prior(gates.rank) > 0 or len(gates) > gates.rank
-        self._learns_misfit = open_to_doubt and can_show and design.noise is not None
+        self._learns_misfit = open_to_doubt and can_show
+        if design.noise is None:
+            self._learns_misfit = self._learns_wrong and impossible.mean() > _MOSTLY_NOISE
         share, misfit = 1.0, 0 * noise
         if self._learns_misfit:
             share = _KEPT_NOISE if basis == "assumed" else 1.0
             misfit = noise * (1 - share) if basis == "assumed" else misfit + _FIRST_MISFIT**2
         self._first_misfit = misfit.mean()
-        # Data said to be exact are believed, until some gene's are impossible.
-        self._learns_wrong = (
-            gates.rank >= CONSTANTS.enough_gates
-            and len(block) > 0
-            and (design.noise is not None or Status.ADJUSTED in Feasible(design).fit(block).status)
-        )
         self._per_share = (design.sizes.max() / gates.sizes) ** 2
         wrong = self._learns_wrong * _FIRST_WRONG_SHARE**2 * self._per_share
         self._least_wrong = 0 * wrong

@@ -155,7 +155,7 @@ class Likelihood:
     def __init__(self, gates: Gates, errors: GateErrors) -> None:
         self.gates, self.errors = gates, errors
         noisy = gates.design.noise is not None
-        self._is_exact = not noisy and not errors.wrong_entries.any()
+        self._is_exact = not noisy and not (errors.wrong_entries.any() or errors.misfit.any())
         self._floor = CONSTANTS.noise_floor * (1 if noisy else 0.1)
         dispersion = gates.pooling @ gates.noise.dispersion @ gates.pooling.T
         self._dispersion = errors.noise_share * dispersion + errors.shared
