@@ -44,7 +44,7 @@ class ErrorLearner:
         can_show = trust_in_prior(gates.rank) > 0 or len(gates) > gates.rank
         self._learns_misfit = open_to_doubt and can_show
         if design.noise is None:
-            self._learns_misfit = self._learns_wrong and impossible.mean() > _MOSTLY_NOISE
+            self._learns_misfit = bool(self._learns_wrong and impossible.mean() > _MOSTLY_NOISE)
         share, misfit = 1.0, 0 * noise
         if self._learns_misfit:
             share = _KEPT_NOISE if basis == "assumed" else 1.0
