@@ -44,12 +44,13 @@ def main(names: list[str]) -> None:
         return table.assign(mean=table.mean(axis=1))
 
     today = scored()
-    print(today.round(3), flush=True)
+    print(today.round(3).to_string(), flush=True)
     numbers = [name for name, value in vars(CONSTANTS).items() if isinstance(value, float)]
     for name in names or [*CONSTANTS.term_variances, *numbers]:
         for value, change in changes(name):
             with patch.multiple(CONSTANTS, **change):
-                print(f"\n{name} = {value:g}\n{(scored() - today).round(3)}", flush=True)
+                gain = (scored() - today).round(3)
+            print(f"\n{name} = {value:g}\n{gain.to_string()}", flush=True)
 
 
 if __name__ == "__main__":
