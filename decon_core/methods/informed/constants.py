@@ -1,4 +1,4 @@
-"""Every number of the model that is not learnt from the experiment, and where it comes from.
+"""The prior's constants that are not learnt from the experiment, and where they come from.
 
 `python -m benchmarks.informed_constants` sets the tuned ones: it tries each higher and lower on
 every kind of truth at once. All enter the key of a stored estimate, so a change recomputes it.

@@ -32,8 +32,7 @@ class HeldOut:
     def predict(self, observed: Observations, scale: Floats) -> tuple[Floats, Floats]:
         """The mean and variance of each sample's total, its own noise included."""
         likelihood, gates, data = self._likelihood, self._likelihood.gates, observed.averages
-        errors = likelihood.near(observed, data)[1]
-        np.einsum("gii->gi", errors)[...] += likelihood.misfit(data)
+        errors = likelihood.with_misfit(observed, data)[1]
         means, variances, log_odds = np.empty((3, len(_AMPLITUDES), *data.shape))
         for index, amplitude in enumerate(_AMPLITUDES):
             inverse, log_determinant = invert(errors + (amplitude * self._pattern + self._level))

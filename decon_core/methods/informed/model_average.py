@@ -15,7 +15,8 @@ from decon_core.methods.informed.sparse_cells import SparseCells
 MODELS = ("field", "flat", "clade", "sparse")
 FIELD, FLAT, CLADE, SPARSE = range(len(MODELS))
 _NARROW = 2.0  # root mean square over mean: broader genes are not tried as sparse cells
-_DARK = 0.3
+_DARK_LEVEL = 0.3  # of the gene's average
+_DARK_SHARE = 0.3  # of the gates
 _NEGLIGIBLE = 0.02
 _MOST_MATCHING_STEPS = 30
 _LEAST_LEVEL = 1e-9
@@ -56,8 +57,7 @@ class ModelAverage:
         self, observed: Observations, baselines: Floats, fitted: Floats, misfit_scale: Floats
     ) -> list[GeneData]:
         likelihood = self.field.likelihood
-        values, errors = likelihood.near(observed, fitted)
-        np.einsum("gii->gi", errors)[...] += likelihood.misfit(fitted) * misfit_scale
+        values, errors = likelihood.with_misfit(observed, fitted, misfit_scale)
         return list(map(GeneData, values, errors, likelihood.are_exact(observed), baselines))
 
     def fit_linear(self, data: GeneData, guess: Floats | None = None) -> list[ModelFit | None]:
@@ -76,7 +76,7 @@ class ModelAverage:
     @staticmethod
     def _may_be_sparse(data: GeneData, guess: Floats) -> bool:
         """Under noise, a few bright cells show only against gates that are nearly dark."""
-        dark = (data.values < _DARK * guess.mean()).mean() > _DARK
+        dark = (data.values < _DARK_LEVEL * guess.mean()).mean() > _DARK_SHARE
         return bool((data.is_exact or dark) and (guess**2).mean() > (_NARROW * guess.mean()) ** 2)
 
     @staticmethod

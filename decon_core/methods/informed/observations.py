@@ -202,6 +202,14 @@ class Likelihood:
             np.einsum("gii->gi", errors)[...] += (observed.averages - working) ** 2 / 10
         return working, errors
 
+    def with_misfit(
+        self, observed: Observations, fitted: Floats, misfit_scale: Floats | float = 1.0
+    ) -> tuple[Floats, Floats]:
+        """Working values, and their whole covariance."""
+        values, errors = self.near(observed, fitted)
+        np.einsum("gii->gi", errors)[...] += self.misfit(fitted) * misfit_scale
+        return values, errors
+
     def sample_variance(self, mean: Floats, size: Floats, scale: Floats) -> Floats:
         """The noise of single samples, whose expectations have this mean and root mean square."""
         gates, errors = self.gates, self.errors
