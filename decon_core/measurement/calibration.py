@@ -15,6 +15,7 @@ from decon_core.measurement.libraries import WHOLE_TABLE, library_sizes
 from decon_core.measurement.rna_content import rna_content
 from decon_core.measurement.shares import Share, ShareEvidence, strongest
 from decon_core.measurement.sorting import Sorting, with_purity
+from decon_core.numerics.missing import known_sum
 from decon_core.problem import Design, Problem
 
 _MOST_GENES = 50_000
@@ -49,20 +50,23 @@ def calibrate(
     variation: float | None = None,
     purity_per_cell: bool | None = None,
     uncounted: Bools | None = None,
+    overwrite: bool = False,
 ) -> Calibration:
     """`values` are genes × samples in `units`. None leaves a setting to be estimated.
 
-    `uncounted` marks the genes that stay out of the library sizes.
+    `uncounted` marks the genes that stay out of the library sizes. With `overwrite`, `values`
+    become the problem's totals, which spares a copy.
     """
     relative = units != "totals"
-    values, libraries, read_size = scaled(values, units, uncounted)
+    values = values if overwrite else values.astype(float)
+    libraries, read_size = scale(values, units, uncounted)
     replicate, batch = sorting.replicate, sorting.batch
     if variation is not None:
         dispersion = Dispersion.stated(variation, batch, "given")
     elif len(sorting.first) == len(replicate):
         dispersion = Dispersion.stated(DEFAULT_VARIATION, batch, "assumed")
     else:
-        sampled = values[strongest(np.nansum(values, axis=1), _MOST_GENES)]
+        sampled = values[strongest(known_sum(values, axis=1), _MOST_GENES)]
         dispersion = estimate_dispersion(sampled, read_size, replicate, batch)
     noise = dispersion.noise(read_size, replicate, batch)
     shares: list[Share] = []
@@ -79,11 +83,13 @@ def calibrate(
     membership = sorting.membership * (weights > 0)
     exact = variation == 0
     read_size = noise.read_size
+    if relative:
+        values *= per_unit
     problem = Problem(
         Design(matrix, anatomy, None if exact else replace(noise, read_size=read_size * per_unit)),
         sorting.samples,
         genes,
-        values * per_unit if relative else values,
+        values,
         per_unit,
         "cpm" if units == "counts" else units,
         membership=None if np.array_equal(membership, matrix) else membership,
@@ -94,16 +100,17 @@ def calibrate(
     return Calibration(problem, sorting, libraries, read_size, stated, shares, content, per_cell)
 
 
-def scaled(values: Floats, units: str, uncounted: Bools | None) -> tuple[Floats, Floats, Floats]:
-    """Values in the units of the result, library sizes, and the worth of one read."""
+def scale(values: Floats, units: str, uncounted: Bools | None) -> tuple[Floats, Floats]:
+    """Put values into the units of the result, in place. Gives library sizes and a read's worth."""
     counted = values if uncounted is None or not uncounted.any() else values[~uncounted]
-    libraries = np.nansum(values, axis=0)
     if units == "counts" or counted is not values:
         libraries = library_sizes(counted)
-        values = values * (1e6 / libraries)
+        values *= 1e6 / libraries
+    else:
+        libraries = known_sum(values, axis=0)
     if units == "counts":
-        return values, libraries, 1e6 / libraries
+        return libraries, 1e6 / libraries
     read_size = np.zeros(values.shape[1])
     if units != "totals" and len(values) >= WHOLE_TABLE and (values == 0).any(axis=0).all():
         read_size = values.min(axis=0, where=values > 0, initial=np.inf)
-    return values, libraries, read_size
+    return libraries, read_size

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from decon_core.arrays import Floats, Ints
+from decon_core.numerics.missing import known_sum
 from decon_core.problem import Noise
 
 DEFAULT_VARIATION = 0.2
@@ -61,13 +62,15 @@ def estimate_dispersion(
     explain, as they do after amplification from few cells, several reads count as one.
     """
     chosen = np.flatnonzero(np.bincount(replicate)[replicate] > 1)
-    values = values[np.argsort(-np.nansum(values, axis=1), kind="stable")][:, chosen]
+    order = np.argsort(-known_sum(values, axis=1), kind="stable")
 
-    def scatter(genes: Floats) -> _Scatter | None:
-        return _scatter(genes, read_size[chosen], replicate[chosen], batch[chosen])
+    def scatter(genes: Ints) -> _Scatter | None:
+        return _scatter(
+            values[np.ix_(genes, chosen)], read_size[chosen], replicate[chosen], batch[chosen]
+        )
 
     band = max(len(values) // 4, _BAND_GENES)
-    strong, weak = scatter(values[:band]), scatter(values[band : 3 * band])
+    strong, weak = scatter(order[:band]), scatter(order[band : 3 * band])
     if strong is None:
         return Dispersion.stated(DEFAULT_VARIATION, batch, "assumed")
     duplication = 1.0

@@ -8,7 +8,7 @@ from decon_core.arrays import Bools, Floats, Ints
 from decon_core.errors import InputError
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.measurement.atlas import fill_from_ancestors
-from decon_core.measurement.calibration import scaled
+from decon_core.measurement.calibration import scale
 from decon_core.measurement.composition import Signatures, estimate_composition
 from decon_core.measurement.sorting import Sorting
 from decon_core.problem import TypeProfiles
@@ -42,7 +42,8 @@ def estimate_sorting(
     weights. A cell with no type goes with its nearest ancestor that has one, or else with all
     cells, and its share is known to its own size.
     """
-    values, _, read_size = scaled(values, units, uncounted)
+    values = values.astype(float)
+    _, read_size = scale(values, units, uncounted)
     gates = {gate: at for at, gate in enumerate(dict.fromkeys(sorting.gates))}
     gate_of, type_of_cell = (
         np.array([gates[gate] for gate in sorting.gates]),

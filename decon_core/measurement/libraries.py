@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from decon_core.arrays import Bools, Floats, Ints
+from decon_core.numerics.missing import known_sum
 
 WHOLE_TABLE = 1000  # genes, among which the weakest is likely to have had one read
 
@@ -40,8 +41,11 @@ def dominant_genes(values: Floats, names: Sequence[str]) -> Bools:
     false fold must be gross, or exceed the real differences between the libraries, or come from
     genes with the names of rRNA.
     """
-    values = np.nan_to_num(values)
-    shares = values / np.maximum(values.sum(axis=0), np.finfo(float).tiny)
+    libraries = np.maximum(known_sum(values, axis=0), np.finfo(float).tiny)
+    if (np.fmax.reduce(values, axis=0, initial=0) / libraries < _LEAST_SHARE).all():
+        return np.zeros(len(values), dtype=bool)
+    shares = values / libraries
+    shares[np.isnan(shares)] = 0
     high, low = shares.max(axis=1), shares.min(axis=1)
     changing = (high >= _LEAST_SHARE) & (high * (1 - low) >= _LEAST_CHANGE * low * (1 - high))
     large = np.flatnonzero(changing)
@@ -88,16 +92,16 @@ def _log_ratio_sd(shares: Floats, genes: Ints) -> float:
 def are_whole_libraries(values: Floats, units: str | None) -> bool:
     """Values per million that do not sum to a million are a selection, or are normalised."""
     if units in ("cpm", "tpm"):
-        return np.allclose(np.nansum(values, axis=0), 1e6, rtol=0.01)
+        return np.allclose(known_sum(values, axis=0), 1e6, rtol=0.01)
     return units == "counts"
 
 
 def library_sizes(counts: Floats) -> Floats:
     """Each library's sum. A missing count is taken at the gene's average share."""
     known = ~np.isnan(counts)
-    libraries = observed = np.nansum(counts, axis=0)
+    libraries = observed = known_sum(counts, axis=0)
     if not known.all():
-        reads, known = np.nansum(counts, axis=1), known.astype(float)
+        reads, known = known_sum(counts, axis=1), known.astype(float)
         for _ in range(50):
             gene_shares = reads / np.maximum(known @ libraries, 1e-300)
             libraries = observed * gene_shares.sum() / (gene_shares @ known)

@@ -11,6 +11,7 @@ import numpy as np
 
 from decon_core.arrays import Floats, Ints
 from decon_core.measurement.sorting import Sorting
+from decon_core.numerics.missing import known_sum
 from decon_core.problem import Noise
 
 _MOST_GENES = 4000
@@ -68,7 +69,7 @@ class ShareEvidence:
         groups = sorting.replicate[:, None] == np.arange(len(sorting.first))
         self._averaging = groups / groups.sum(axis=0)
         self._purity = sorting.purity @ self._averaging
-        averages = averages[strongest(np.nansum(averages, axis=1), _MOST_GENES)]
+        averages = averages[strongest(known_sum(averages, axis=1), _MOST_GENES)]
         self._means = np.nan_to_num(averages) @ self._averaging
         self._known = np.isnan(averages) @ groups == 0
         pooled = self._means[:, sorting.replicate]
@@ -173,5 +174,7 @@ class ShareEvidence:
 
 def strongest(level: Floats, most: int) -> Ints:
     """The positions of the highest positive levels, highest first."""
-    order = np.argsort(-level, kind="stable")[:most]
-    return order[level[order] > 0]
+    chosen = np.flatnonzero(level > 0)
+    if len(chosen) > most:
+        chosen = chosen[level[chosen] >= np.partition(level[chosen], -most)[-most]]
+    return chosen[np.argsort(-level[chosen], kind="stable")[:most]]

@@ -22,6 +22,7 @@ from decon_storage.inputs.options import InputOptions
 from decon_storage.inputs.schemes import SortScheme
 
 _OUTLIERS_NAMED = 5
+_BLOCK_GENES = 8192
 _NOT_FOUND, _NOTICEABLE = 1e-3, 0.02  # shares of a sample
 
 
@@ -62,8 +63,8 @@ def read_experiment(
         # In order of name, so that results do not depend on the order of a file's rows.
         samples = np.argsort(data.columns)
         samples = samples[np.array(scheme.sheet.condition)[samples] == condition]
-        calibrations[condition] = _calibrated(inputs, samples, options)
         keys[condition] = problem_key(inputs, samples, options)
+        calibrations[condition] = _calibrated(inputs, samples, options)
         prefix = f"{condition}: " if condition else ""
         notes += [prefix + note for note in _design_notes(scheme, calibrations[condition])]
         notes += [prefix + note for note in _outlier_notes(calibrations[condition].problem, inputs)]
@@ -110,6 +111,7 @@ def _calibrated(inputs: ExperimentInputs, samples: Ints, options: InputOptions) 
         None if options.noise == "auto" else float(options.noise),
         None if options.purity_of == "auto" else options.purity_of == "cell",
         inputs.uncounted,
+        overwrite=True,
     )
     atlas, filled = scheme.atlas(samples), scheme.filled(samples)
     problem = replace(
@@ -164,13 +166,16 @@ def _composition_notes(shares: Floats, reference: TypeProfiles) -> list[str]:
 
 
 def _outlier_notes(problem: Problem, inputs: ExperimentInputs) -> list[str]:
-    cleaned, outliers = without_outliers(problem.totals, problem.design)
-    genes, samples = np.nonzero(outliers)
+    blocks = []
+    for start in range(0, len(problem.genes), _BLOCK_GENES):
+        totals = problem.totals[start : start + _BLOCK_GENES]
+        cleaned, outliers = without_outliers(totals, problem.design)
+        genes, samples = np.nonzero(outliers)
+        blocks.append((start + genes, samples, cleaned[genes, samples]))
+    genes, samples, replaced = map(np.concatenate, zip(*blocks, strict=True))
     if not len(genes):
         return []
-    found, replaced = (
-        each[outliers] / problem.per_unit[samples] for each in (problem.totals, cleaned)
-    )
+    found, replaced = (problem.totals[genes, samples], replaced) / problem.per_unit[samples]
     gap = np.abs(found - replaced)
     names = [inputs.gene_names.get(problem.genes[gene], problem.genes[gene]) for gene in genes]
     worst = "; ".join(

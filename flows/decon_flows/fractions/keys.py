@@ -33,7 +33,7 @@ def problem_key(inputs: ExperimentInputs, samples: Ints, options: InputOptions) 
         by_sample,
         [None if values is None else values.astype(np.float32) for values in computed],
         data.rows,
-        data.values[:, samples],
+        data.values.take(samples, axis=1),
         fields_of(scheme, "sheet", "gates", "membership", "atlases"),
         fields_of(inputs, "scheme", "weights", "data", "reference"),
         reference_key(inputs.reference) if scheme.is_estimated and inputs.reference else None,

@@ -29,7 +29,8 @@ def content_of(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [item if type(item) is str else content_of(item) for item in value]
     if isinstance(value, np.ndarray) and value.dtype.kind == "f":
-        return np.where(np.isnan(value), np.nan, value)  # the sign of a NaN varies too
+        missing = np.isnan(value)  # the sign of a NaN varies too
+        return np.where(missing, np.nan, value) if missing.any() else value
     if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and value.dtype.hasobject):
         return content_of(value.tolist())
     return value

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import compress
 
 import numpy as np
 from pandas import DataFrame
@@ -10,6 +11,7 @@ from pandas import DataFrame
 from decon_core.arrays import Bools, Floats
 from decon_core.errors import InputError, listed
 from decon_core.measurement.libraries import are_whole_libraries, dominant_genes, spike_ins
+from decon_core.numerics.missing import known_sum
 from decon_core.problem import TypeProfiles
 from decon_storage.files import shown
 from decon_storage.inputs.datafiles import data_sources
@@ -113,16 +115,18 @@ def _outside_libraries(
     if options.library_size == "total" or not are_whole_libraries(data.values, options.units):
         return np.zeros(len(data.rows), dtype=bool)
     spikes = spike_ins(data.rows)
-    names = np.array([gene_names.get(gene, gene) for gene in data.rows], object)
-    dominant = dominant_genes(np.where(spikes[:, None], 0, data.values), names.tolist())
+    names = [gene_names.get(gene, gene) for gene in data.rows]
+    own = np.where(spikes[:, None], 0, data.values) if spikes.any() else data.values
+    dominant = dominant_genes(own, names)
     left_out = spikes | dominant
-    if not (np.nansum(data.values[~left_out], axis=0) > 0).all():
+    if not (data.values > 0).any(axis=0, where=~left_out[:, None]).all():
         return np.zeros_like(left_out)
     for genes, kind in ((spikes, "spike-ins"), (dominant, "genes that swamp some libraries")):
         if genes.any():
-            share = np.nansum(data.values[genes], axis=0) / np.nansum(data.values, axis=0)
+            share = known_sum(data.values[genes], axis=0) / known_sum(data.values, axis=0)
+            named = listed(compress(names, genes), 20)
             notes.append(
-                f"Left out of the library sizes, as {kind}: {listed(names[genes], 20)}. They make "
+                f"Left out of the library sizes, as {kind}: {named}. They make "
                 f"{share.min():.1%} to {share.max():.1%} of a library. To count them, give "
                 "--library-size total."
             )

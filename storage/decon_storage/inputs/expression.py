@@ -66,8 +66,10 @@ def read_expression(
         raise sheet.source.error(TRANSPOSED)
     _check_complete(found, unused, failures, sources, sheet)
     matrix = joined(found, notes)
-    order = positions(sheet.samples, matrix.columns)
-    matrix = replace(matrix, columns=sheet.samples, values=matrix.values.take(order, axis=1))
+    del found
+    if matrix.columns != sheet.samples:
+        order = positions(sheet.samples, matrix.columns)
+        matrix = replace(matrix, columns=sheet.samples, values=matrix.values.take(order, axis=1))
     if transcripts:
         matrix, more = summed_by_gene(matrix, read_transcript_genes(transcripts), transcripts)
         notes += more

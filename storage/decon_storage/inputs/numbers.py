@@ -78,8 +78,11 @@ def _is_missing(block: pa.Array) -> pa.Array:
 
 
 def _plain(block: pa.Array) -> Floats:
-    numbers = pc.if_else(_is_missing(block), None, block).cast(pa.float64())
-    return np.asarray(numbers.to_numpy(zero_copy_only=False))
+    text = np.frombuffer(block.buffers()[2] or b"", np.uint8)
+    # A missing value is blank or has letters, and looking for those is quicker.
+    if text.max(initial=0) > ord("9") or not pc.min(pc.binary_length(block)).as_py():
+        block = pc.if_else(_is_missing(block), None, block)
+    return np.asarray(block.cast(pa.float64()).to_numpy(zero_copy_only=False))
 
 
 def _ungrouped(block: pa.Array) -> pa.Array:

@@ -4,16 +4,17 @@ import csv
 import io
 import re
 import zipfile
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial, reduce
-from itertools import chain, islice
-from typing import Any
+from itertools import islice
+from typing import Any, TextIO
 from unicodedata import normalize
 
 from decon_core.errors import InputError
 from decon_storage import limits
+from decon_storage.inputs.bulk import Block, split_lines
 from decon_storage.inputs.sources import Source
 
 Row = tuple[int, list[str]]  # its line number, and its fields
@@ -21,6 +22,7 @@ Row = tuple[int, list[str]]  # its line number, and its fields
 _WORKBOOK = b"PK\x03\x04"
 _SEPARATORS = "\t;,|"  # ties go to the first, since commas also mark decimals
 _SAMPLED_LINES = 60
+_BATCH = 2**17  # characters
 _SPARE_LINES = 100_000  # blank lines and comments, beyond a limit on rows
 _CELL_REFERENCE = re.compile(rb"""\sr=["']([A-Za-z]+)(\d+)""")
 
@@ -35,9 +37,70 @@ class Rows(Iterator[Row]):
     separator: str
     rest: Iterator[Row]
     margin: int = 0
+    ahead: deque[Row] = field(default_factory=deque)
 
     def __next__(self) -> Row:
-        return next(row for row in self.rest if any(map(str.strip, row[1])))
+        return self.ahead.popleft() if self.ahead else next(filter(_is_filled, self.rest))
+
+    def peek(self, count: int) -> list[Row]:
+        """The next rows, which stay to be read."""
+        rows = list(islice(self, count))
+        self.ahead.extendleft(reversed(rows))
+        return rows
+
+    def in_bulk(self, width: int) -> Iterator[Row | Block]:
+        """The remaining rows, with runs of ordinary ones of this width as blocks."""
+        while self.ahead:
+            yield self.ahead.popleft()
+        yield from self.rest.in_bulk(width) if isinstance(self.rest, _TextRows) else self
+
+
+def _is_filled(row: Row) -> bool:
+    return any(map(str.strip, row[1]))
+
+
+@dataclass(eq=False)
+class _TextRows(Iterator[Row]):
+    source: Source
+    text: TextIO
+    separator: str
+    line: int  # the last one that was split
+    waiting: deque[str]  # lines taken from the text, and not yet split
+
+    def __post_init__(self) -> None:
+        csv.field_size_limit(limits.LINE_BYTES.most)  # featureCounts lists every exon in one field
+        self.reader = csv.reader(self._lines(), delimiter=self.separator, skipinitialspace=True)
+
+    def _lines(self) -> Iterator[str]:
+        while line := self.waiting.popleft() if self.waiting else _next_line(self.text):
+            self.line += 1
+            yield _checked(self.source, line)
+
+    def __next__(self) -> Row:
+        try:
+            fields = next(self.reader)
+        except csv.Error as error:
+            fault = f"this is not a table ({error}). Look for an unclosed quote."
+            raise self.source.error(fault) from None
+        return self.line, fields
+
+    def in_bulk(self, width: int) -> Iterator[Row | Block]:
+        yield from self._waiting_rows()
+        while batch := self.text.read(_BATCH) + _next_line(self.text):
+            fields = None
+            if width and len(batch) <= limits.LINE_BYTES.most:
+                fields = split_lines(normalize("NFC", batch), self.separator, width)
+            if fields is None:
+                self.waiting += io.StringIO(batch)
+                yield from self._waiting_rows()
+            else:
+                first, self.line = self.line + 1, self.line + len(fields) // width
+                yield Block(range(first, self.line + 1), fields)
+
+    def _waiting_rows(self) -> Iterator[Row]:
+        while self.waiting:
+            if _is_filled(row := next(self)):
+                yield row
 
 
 def read_rows(
@@ -52,36 +115,33 @@ def read_rows(
         return _sheet_rows(source, data, start)
     height = data.count(b"\n") or data.count(b"\r")
     limit.check(height - _SPARE_LINES, source.label)
-    skipped = (_first(start, _lines(source, data)) or 0) if start else 0
-    lines = islice(_lines(source, data), skipped, None)
-    head = list(islice(lines, _SAMPLED_LINES))
+    skipped = (_first(start, _lines(source, source.text(data))) or 0) if start else 0
+    text = source.text(data)
+    head = list(islice(_lines(source, text), skipped, skipped + _SAMPLED_LINES))
     separator = _separator(head)
     widths = (line.count(separator) for line in head if not line.startswith("#"))
     limits.COLUMNS.check(width := max(widths, default=0), source.label)
     limits.VALUES.check(width * height, source.label)
-    return Rows(separator, _text_rows(source, chain(head, lines), separator, skipped))
+    return Rows(separator, _TextRows(source, text, separator, skipped, deque(head)))
 
 
 def _first(passes: Callable[[str], bool], lines: Iterable[str]) -> int | None:
     return next((at for at, line in enumerate(lines) if passes(line)), None)
 
 
-def _text_rows(source: Source, lines: Iterator[str], separator: str, skipped: int) -> Iterator[Row]:
-    csv.field_size_limit(limits.LINE_BYTES.most)  # featureCounts lists every exon in one field
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    try:
-        for fields in reader:
-            yield skipped + reader.line_num, fields
-    except csv.Error as error:
-        raise source.error(f"this is not a table ({error}). Look for an unclosed quote.") from None
+def _lines(source: Source, text: TextIO) -> Iterator[str]:
+    return (_checked(source, line) for line in iter(partial(_next_line, text), ""))
 
 
-def _lines(source: Source, data: bytes) -> Iterator[str]:
-    for line in iter(partial(source.text(data).readline, limits.LINE_BYTES.most + 1), ""):
-        limits.LINE_BYTES.check(len(line), source.label)
-        if "\0" in line:
-            raise source.error("this is not a text table. Save it as CSV (UTF-8), TSV or xlsx.")
-        yield normalize("NFC", line)
+def _next_line(text: TextIO) -> str:
+    return text.readline(limits.LINE_BYTES.most + 1)
+
+
+def _checked(source: Source, line: str) -> str:
+    limits.LINE_BYTES.check(len(line), source.label)
+    if "\0" in line:
+        raise source.error("this is not a text table. Save it as CSV (UTF-8), TSV or xlsx.")
+    return normalize("NFC", line)
 
 
 def _separator(lines: list[str]) -> str:

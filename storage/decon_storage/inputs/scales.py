@@ -13,6 +13,7 @@ _BASES = {"log1p": np.e, "log2": 2, "log10": 10}
 _LOG_CEILING = 25  # log2 of more reads than one gene ever has
 _LARGEST_LOG = {"log2": 64, "log1p": 44}
 _SAMPLED = 40
+_BLOCK_GENES = 2048
 
 
 def stored(values: Any) -> Floats:
@@ -47,8 +48,11 @@ def check_scale(matrix: Matrix, units: str, flag: str | None = None) -> list[str
     _refuse_negative(matrix)
     source, genes = matrix.source, len(matrix.rows)
     top = float(np.fmax.reduce(stored(matrix.values), None, initial=0))
-    sample = np.nan_to_num(as_array(matrix.values[:, :: -(-len(matrix.columns) // _SAMPLED)]))
-    has_decimals = bool((sample % 1 > 0).any())
+    sample = as_array(matrix.values[:, :: -(-len(matrix.columns) // _SAMPLED)])
+    if np.isnan(sample).any():
+        sample = np.nan_to_num(sample)
+    blocks = (sample[at : at + _BLOCK_GENES] for at in range(0, genes, _BLOCK_GENES))
+    has_decimals = any((np.floor(block) < block).any() for block in blocks)
     if top < _LOG_CEILING and has_decimals:
         kind = _kind_of_logarithm(sample) if genes >= 20 else None
         # Expression spans decades, so only its logarithms have a median near their top.

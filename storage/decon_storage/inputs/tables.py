@@ -1,18 +1,18 @@
 """The one table reader: a header, and columns that can be had as text or as numbers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from decon_core.arrays import Bools, Floats, Ints
 from decon_core.errors import InputError, listed, suggestion
 from decon_storage import limits
+from decon_storage.inputs.bulk import Block, trimmed
 from decon_storage.inputs.headers import extent, header_position, is_comment, lacks_corner
 from decon_storage.inputs.names import heading_key, repeated
 from decon_storage.inputs.numbers import (
@@ -188,8 +188,7 @@ class _FileTable(Table):
     def _blocks(self, columns: Sequence[int]) -> Iterator[pa.Array]:
         fields = self.kept[list(columns)]
         for block in self.blocks:
-            chosen = (np.arange(0, len(block), self.width)[:, None] + fields).ravel()
-            yield pc.utf8_trim_whitespace(block.take(chosen))
+            yield block.take((np.arange(0, len(block), self.width)[:, None] + fields).ravel())
 
     def _reordered(self, columns: list[int]) -> Table:
         return replace(self, kept=self.kept[columns])
@@ -200,7 +199,7 @@ class _FileTable(Table):
             self,
             header=("",) * len(self.header),
             lines=np.insert(self.lines, 0, line),
-            blocks=[pa.array(fields), *self.blocks],
+            blocks=[trimmed(fields), *self.blocks],
         )
 
     def check_whole(self, rows: Bools | slice = slice(None)) -> None:
@@ -260,7 +259,7 @@ def read_table(
 
 def table_among(source: Source, rows: Rows, headings: Collection[str] = ()) -> Table:
     """The table in some rows, of which the first may be titles."""
-    head = list(islice(rows, _HEAD_ROWS))
+    head = rows.peek(_HEAD_ROWS)
     if not head:
         raise source.error("the file is empty. Check that it was saved or copied in full.")
     start = header_position([fields for _, fields in head], set(map(heading_key, headings)))
@@ -269,7 +268,9 @@ def table_among(source: Source, rows: Rows, headings: Collection[str] = ()) -> T
     header[0] = header[0].strip().removeprefix("#")
     if lacks_corner(header, [fields for _, fields in head[start + 1 :]]):
         header.insert(0, "")
-    return table_from(source, (line, header), replace(rows, rest=chain(head[start + 1 :], rows)))
+    for _ in range(start + 1):
+        next(rows)
+    return table_from(source, (line, header), rows)
 
 
 def frame_table(source: Source, frame: pd.DataFrame) -> Table:
@@ -286,15 +287,29 @@ def frame_table(source: Source, frame: pd.DataFrame) -> Table:
     return _FrameTable(source, header, np.arange(1, len(frame) + 1), frame)
 
 
-def table_from(source: Source, header_row: Row, rows: Rows) -> Table:
-    """The table of these rows, under a header that is known."""
+def table_from(
+    source: Source, header_row: Row, rows: Rows, is_inside: Callable[[Row], bool] = lambda _: True
+) -> Table:
+    """The table of these rows, under a header that is known, up to one that is not inside it."""
     header = [name.strip() for name in header_row[1][: extent(header_row[1])]]
     width, header_row = len(header), (header_row[0], header)
     limits.COLUMNS.check(width, source.label)
     lines: list[int] = []
     blocks, short = [], []
     waiting: list[str] = []
-    for line, fields in rows:
+    for piece in rows.in_bulk(width):
+        if waiting and (isinstance(piece, Block) or len(waiting) >= _BLOCK_FIELDS):
+            blocks.append(trimmed(waiting))
+            waiting = []
+        if not waiting:
+            limits.VALUES.check(len(lines) * width, source.label)
+        if isinstance(piece, Block):
+            lines += piece.lines
+            blocks.append(piece.fields)
+            continue
+        if not is_inside(piece):
+            break
+        line, fields = piece
         if is_comment(fields):
             continue
         if len(fields) != width:
@@ -308,11 +323,7 @@ def table_from(source: Source, header_row: Row, rows: Rows) -> Table:
             fields = fields[:width] + [""] * (width - len(fields))
         lines.append(line)
         waiting += fields
-        if len(waiting) >= _BLOCK_FIELDS:
-            limits.VALUES.check(len(lines) * width, source.label)
-            blocks.append(pa.array(waiting))
-            waiting = []
-    blocks.append(pa.array(waiting, pa.string()))
+    blocks.append(trimmed(waiting))
     table = _FileTable(
         source, tuple(header), np.array(lines, dtype=int), blocks, np.arange(width), width,
         header_row, short, rows.separator, rows.margin,

@@ -47,7 +47,7 @@ def digest(*parts: Any) -> str:
     sha = hashlib.sha256()
 
     def describe(array: np.ndarray) -> list[Any]:
-        sha.update(np.ascontiguousarray(array).tobytes())
+        sha.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
         return [array.dtype.str, array.shape]
 
     sha.update(json.dumps(parts, sort_keys=True, default=describe).encode())

@@ -1,6 +1,5 @@
 """A series matrix from GEO: a table among lines that start with an exclamation mark."""
 
-from dataclasses import replace
 from itertools import takewhile
 
 from decon_storage.inputs.formats.base import DataFile, Offer, table_offer
@@ -25,10 +24,9 @@ def read(file: DataFile) -> Offer | None:
         ended = _has(row, _END)
         return not ended
 
-    inside = takewhile(is_in_table, rows)
-    if (header := next(inside, None)) is None:
+    if (header := next(takewhile(is_in_table, rows), None)) is None:
         raise source.error("this series matrix has no table. Download it again.")
-    table = table_from(source, header, replace(rows, rest=inside))
+    table = table_from(source, header, rows, is_in_table)
     if not ended:
         raise source.error(f"it was cut short, before {_END}. Download it again.")
     if not len(table):

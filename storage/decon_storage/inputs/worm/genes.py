@@ -1,10 +1,12 @@
 """WormBase's gene ids, public names and sequence names, any of which finds a gene."""
 
 import lzma
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
+
+import numpy as np
 
 from decon_core.arrays import Ints
 from decon_core.lineage.names import folded
@@ -18,27 +20,36 @@ class WormGene(NamedTuple):
 
 
 @cache
-def _genes() -> dict[str, WormGene]:
-    """By every folded name."""
+def _lines() -> dict[str, str]:
+    """Each gene's line of the list, by every folded name."""
     text = lzma.decompress(files(__package__).joinpath("genes.txt.xz").read_bytes()).decode()
-    genes = {}
+    lines = {}
     for line in text.splitlines()[1:]:
-        number, *names = line.split()
-        gene = WormGene(f"WBGene{number:0>8}", names[-1], names[0])
-        for name in gene:
-            genes[name.lower()] = gene
-    return genes
+        number, *names = line.lower().split()
+        lines["wbgene" + number.zfill(8)] = lines[names[-1]] = lines[names[0]] = line
+    return lines
+
+
+def _parsed(line: str) -> WormGene:
+    number, *names = line.split()
+    return WormGene("WBGene" + number.zfill(8), names[-1], names[0])
+
+
+def _found(genes: Iterable[str]) -> list[str | None]:
+    lines = _lines()
+    return [lines.get(name.removeprefix("gene:")) for name in map(folded, genes)]
 
 
 def worm_gene(name: str) -> WormGene | None:
     """The gene that has this name or id, which may bear the `Gene:` of an annotation file."""
-    return _genes().get(folded(name).removeprefix("gene:"))
+    (line,) = _found([name])
+    return _parsed(line) if line else None
 
 
 def public_names(genes: Sequence[str]) -> dict[str, str]:
     """The public name of each gene that is listed under its id or sequence name."""
-    known = ((gene, worm_gene(gene)) for gene in genes)
-    return {gene: found.name for gene, found in known if found and found.name != gene}
+    known = zip(genes, _found(genes), strict=True)
+    return {gene: name for gene, line in known if line and (name := line.split()[-1]) != gene}
 
 
 def other_names(genes: Sequence[str]) -> list[tuple[str, ...]]:
@@ -51,9 +62,8 @@ def gene_positions(wanted: Sequence[str], among: Sequence[str]) -> Ints:
     found = positions(wanted, among)
     if (found < 0).any():
         taken = set(found.tolist())
-        free = {worm_gene(gene): at for at, gene in enumerate(among) if at not in taken}
+        free = {line: at for at, line in enumerate(_found(among)) if at not in taken}
         free.pop(None, None)
-        for lost, gene in enumerate(wanted):
-            if found[lost] < 0:
-                found[lost] = free.pop(worm_gene(gene), -1)
+        lost = np.flatnonzero(found < 0).tolist()
+        found[lost] = [free.pop(line, -1) for line in _found(wanted[at] for at in lost)]
     return found
