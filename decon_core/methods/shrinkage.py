@@ -10,7 +10,8 @@ import numpy as np
 
 from decon_core.arrays import Floats
 from decon_core.methods.base import Block
-from decon_core.numerics.linalg import apply, invert
+from decon_core.numerics.inversion import invert
+from decon_core.numerics.linalg import apply
 from decon_core.problem import Design
 
 # For genes whose average level is about 1.

@@ -16,7 +16,8 @@ from decon_core.analysis.enrichment import benjamini_hochberg
 from decon_core.arrays import Bools, Floats
 from decon_core.mixtures.model import GENE_ERROR
 from decon_core.mixtures.solvability import MOST_GAIN, error_gain
-from decon_core.numerics.linalg import RowProducts, apply, invert
+from decon_core.numerics.inversion import invert
+from decon_core.numerics.linalg import RowProducts, apply
 from decon_core.numerics.nonnegative import nonnegative
 
 _FEWEST_READS = 1  # in a mixture, on average

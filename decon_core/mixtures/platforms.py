@@ -12,7 +12,7 @@ import numpy as np
 
 from decon_core.arrays import Floats
 from decon_core.mixtures.model import Measured, Model
-from decon_core.numerics.linalg import invert
+from decon_core.numerics.inversion import invert
 
 _MISFIT = 0.15  # error of a gene's factor that no number of mixtures removes
 _ITERATIONS = 400

@@ -13,7 +13,8 @@ from scipy.special import digamma
 from decon_core.arrays import Arrays, Bools, Floats
 from decon_core.methods.base import Status, Variable
 from decon_core.mixtures.reference import batches, spaced
-from decon_core.numerics.linalg import RowProducts, apply, invert
+from decon_core.numerics.inversion import invert
+from decon_core.numerics.linalg import RowProducts, apply
 from decon_core.numerics.nonnegative import nonnegative
 
 VERSION = 2  # raise it when answers change, so that stored ones are not reused

@@ -15,9 +15,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 
 
+_CHOSEN_PROCESSOR = numba.config.CPU_NAME  # type: ignore[attr-defined]
+_FEATURES = binding.get_host_cpu_features().flatten()
+HAS_AVX512 = "+avx512f" in _FEATURES.split(",") and not _CHOSEN_PROCESSOR
+
+
 def _processor_tag() -> str:
-    name = numba.config.CPU_NAME or binding.get_host_cpu_name()  # type: ignore[attr-defined]
-    return f"{zlib.crc32((name + binding.get_host_cpu_features().flatten()).encode()):08x}"
+    name = _CHOSEN_PROCESSOR or binding.get_host_cpu_name()
+    return f"{zlib.crc32((name + _FEATURES).encode()):08x}"
 
 
 _PROCESSOR = _processor_tag()

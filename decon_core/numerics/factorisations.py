@@ -1,6 +1,6 @@
 """Factorisations of one small matrix, for use inside kernels, where LAPACK's overhead dominates.
 
-Stacks of matrices are inverted by `linalg.invert`.
+Stacks of matrices are inverted by `inversion.invert`.
 """
 
 import numpy as np

@@ -12,7 +12,9 @@ import scipy.linalg  # noqa: F401  numba's BLAS: loaded now, so that thread limi
 from decon_core.arrays import Bools, Floats
 from decon_core.numerics.accelerate import kernel
 from decon_core.numerics.factorisations import cholesky_solve
+from decon_core.numerics.lanes import LANES, load, store
 from decon_core.numerics.linalg import apply
+from decon_core.numerics.tiles import TILE_ROWS, padded, subtract_products
 
 # For B with orthonormal rows, or rows of that order.
 FIRST_RIDGE = 1e-2
@@ -35,6 +37,7 @@ class Projector:
         self.rows = np.ascontiguousarray(rows)
         self.columns = np.ascontiguousarray(rows.T)
         self.gram = self.rows @ self.columns
+        self._padded = padded(self.columns), padded(self.gram)
         self._exact = np.zeros_like(self.gram)
 
     def project(
@@ -98,7 +101,7 @@ class Projector:
         Returns the last ridge, from which a nearby problem can start, or 0 if it did not converge.
         """
         softness = self._exact if softness is None else softness
-        return _newton(self.rows, self.columns, self.gram, data, softness, point, dual, ridge)
+        return _newton(self.rows, *self._padded, data, softness, point, dual, ridge)
 
 
 @kernel
@@ -114,7 +117,7 @@ def _newton(
 ) -> float:
     size, cells = rows.shape
     gram, counted = full_gram.copy(), np.ones(cells, np.bool_)
-    positive, scratch = np.empty(cells), np.empty((cells, size))
+    positive, tiles = np.empty(cells), np.empty((2, TILE_ROWS, columns.shape[1]))
     factor, step = np.empty((size, size)), np.empty(size)
     data_norm = np.sqrt(_inner(data, data))
     settled = False  # whether the minimum for this ridge has been reached
@@ -137,7 +140,7 @@ def _newton(
         for row in range(size):
             gradient[row] -= ridge * dual[row]
 
-        _update_gram(gram, counted, point, columns, scratch)
+        _update_gram(gram, counted, point, columns, tiles[0], tiles[1])
         for row in range(size):
             for column in range(row + 1):
                 factor[row, column] = gram[row, column] + softness[row, column]
@@ -173,9 +176,12 @@ def _inner(left: Floats, right: Floats) -> float:
 
 @kernel
 def _update_gram(
-    gram: Floats, counted: Bools, point: Floats, columns: Floats, scratch: Floats
+    gram: Floats, counted: Bools, point: Floats, columns: Floats, rows: Floats, signed: Floats
 ) -> None:
-    """Make `gram` the sum of outer products of the positive cells' columns, by the shorter way."""
+    """Make `gram` the sum of outer products of the positive cells' columns, by the shorter way.
+
+    Only its lower triangle is kept. `rows` and `signed` are room for a tile of columns.
+    """
     changed = positive = 0
     for cell in range(len(point)):
         positive += point[cell] >= 0
@@ -183,23 +189,21 @@ def _update_gram(
     if positive <= 2 * changed:
         gram.fill(0.0)
         counted.fill(False)
-    crossed, count = np.empty(len(point) + 1, np.uint32), 0
+    crossed, count = np.zeros(len(point) + TILE_ROWS, np.uint32), 0
     for cell in range(len(point)):  # without a branch, which would be mispredicted
-        crossed[count] = cell
+        crossed[np.uint64(count)] = cell
         count += (point[cell] >= 0) != counted[cell]
-    for joining in (True, False):
-        taken = 0
-        for cell in crossed[:count]:
-            if (point[cell] >= 0) == joining:
-                counted[cell] = joining
-                for row in range(len(gram)):
-                    scratch[taken, row] = columns[cell, row]
-                taken += 1
-        if taken:
-            outer, sign = np.dot(scratch[:taken].T, scratch[:taken]), 1.0 if joining else -1.0
-            for i in range(len(gram)):
-                for j in range(len(gram)):
-                    gram[i, j] += sign * outer[i, j]
+    width = columns.shape[1]
+    for first in range(0, count, TILE_ROWS):
+        for row in range(TILE_ROWS):
+            cell, sign = np.int64(crossed[first + row]), 0.0
+            if first + row < count:
+                sign, counted[cell] = 2.0 * counted[cell] - 1, not counted[cell]
+            for lane in range(0, width, LANES):
+                column = load(columns, cell * width + lane)
+                store(rows, row * width + lane, column)
+                store(signed, row * width + lane, sign * column)
+        subtract_products(gram, rows, signed)
 
 
 @kernel

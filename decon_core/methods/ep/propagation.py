@@ -11,7 +11,8 @@ import numpy as np
 
 from decon_core.arrays import Bools, Floats, Ints
 from decon_core.numerics.accelerate import kernel
-from decon_core.numerics.linalg import RowProducts, apply, invert
+from decon_core.numerics.inversion import invert
+from decon_core.numerics.linalg import RowProducts, apply
 from decon_core.numerics.truncated import truncated_moments
 
 _TOLERANCE = 2e-3  # of means, in standard deviations, and of variances, relative

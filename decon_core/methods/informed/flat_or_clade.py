@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import eigh
+from scipy.linalg.lapack import dsygvd
 from scipy.special import log_ndtr
 
 from decon_core.arrays import Floats, Ints
@@ -22,6 +22,7 @@ from decon_core.methods.informed.posterior import (
     normalised,
 )
 from decon_core.methods.informed.tree_covariance import TreeCovariance
+from decon_core.numerics.tiles import padded, product
 from decon_core.numerics.truncated import truncated_moments
 
 # Values of σ². Its root is taken to be uniform, up to about the gene's level.
@@ -71,14 +72,17 @@ class FlatOrClade:
         self._level, self._gram = np.outer(self._flat, self._flat), rows @ rows.T
         self._loadings = self.members @ rows.T
         self._rough_loadings = self._loadings.astype(np.float32)
+        self._last: tuple[Floats, Floats, Floats, float] | None = None
 
     def fit(self, data: Floats, errors: Floats) -> tuple[ModelFit, ModelFit | None]:
         """As a flat gene, and as one with a changed group if there are groups."""
-        errors = errors + self._level
-        noise, axes = eigh(errors, errors + self._gram, check_finite=False)
-        seen = _Rotated(axes, noise.clip(0, 1), (data - self._flat) @ axes)
+        last = self._last
+        if last is None or last[0] is not errors:  # exact genes share their errors
+            last = self._last = errors, *self._diagonalised(errors)
+        noise, axes, log_volume = last[1:]
+        seen = _Rotated(axes, noise, (data - self._flat) @ axes)
         precisions = seen.precision(_SCATTERS[:, None])
-        log_determinant = -np.log(precisions).sum(axis=1) - 2 * np.linalg.slogdet(axes)[1]
+        log_determinant = log_volume - np.log(precisions).sum(axis=1)
         by_scatter = log_density(precisions @ seen.data**2, log_determinant, len(data))
         by_scatter += _SCATTER_PRIOR
         probabilities, log_evidence = normalised(by_scatter)
@@ -98,12 +102,22 @@ class FlatOrClade:
         chosen = kept, falls, signed, probabilities, *changes
         return flat, ModelFit(log_evidence + others, partial(self._changed, seen, scatter, *chosen))
 
+    def _diagonalised(self, errors: Floats) -> tuple[Floats, Floats, float]:
+        """`_Rotated`'s noise and axes, and the log determinant of the covariance at σ² = 1."""
+        errors = errors + self._level
+        # The second matrix comes back as its Cholesky factor.
+        whole = np.asfortranarray(errors + self._gram)
+        noise, axes, failed = dsygvd(errors, whole, overwrite_b=True)
+        if failed:
+            raise np.linalg.LinAlgError("the gates' errors are not positive definite")
+        return noise.clip(0, 1), axes, 2 * np.log(whole.diagonal()).sum()
+
     def _likeliest(self, seen: _Rotated, precision: Floats) -> tuple[Ints, Ints]:
         """Whether each of the best changes is a fall, and its candidate, by a rough score."""
         root = np.sqrt(precision)
-        whitened = self._rough_loadings @ (seen.axes * root).astype(np.float32)
-        information = np.einsum("cg,cg->c", whitened, whitened) + 1e-12
-        shift = (whitened @ (seen.data * root).astype(np.float32)).astype(float)
+        whitened = product(self._rough_loadings, padded(seen.axes * root, np.float32))
+        information = np.vecdot(whitened, whitened) + 1e-12
+        shift = (whitened[:, : len(root)] @ (seen.data * root).astype(np.float32)).astype(float)
         falls = shift < 0
         prior = np.where(falls, CONSTANTS.fall**2, CONSTANTS.rise**2)
         score = shift**2 / (information + 1 / prior)

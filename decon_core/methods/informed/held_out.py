@@ -12,7 +12,8 @@ from decon_core.arrays import Floats
 from decon_core.methods.informed.latent_field import LatentField
 from decon_core.methods.informed.observations import Observations
 from decon_core.methods.informed.terms import LEVEL
-from decon_core.numerics.linalg import apply, invert
+from decon_core.numerics.inversion import invert
+from decon_core.numerics.linalg import apply
 
 _AMPLITUDES = np.geomspace(0.04, 100, 6)
 _LEAST_SHARE = 0.3
@@ -23,8 +24,7 @@ class HeldOut:
         terms, self._likelihood = field.terms, field.likelihood
         even = np.ones((1, len(terms.feature_term)), terms.precision)
         signals = terms.signals(baseline[None], even)[0].astype(float)
-        shape = terms.gates, terms.gates
-        self._pattern = (field.variances[:LEVEL] @ signals[:LEVEL]).reshape(shape)
+        self._pattern = terms.triangle.unpack(field.variances[:LEVEL] @ signals[:LEVEL])
         self._pattern += np.diag(10 * np.finfo(terms.precision).eps * self._pattern.diagonal())
         self._mean = field.rows @ baseline
         self._level = field.variances[LEVEL] * np.outer(self._mean, self._mean)

@@ -9,7 +9,6 @@ MacKay's updates of v, of a, and of the scales that give the gates' misfit Stude
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
 
 from decon_core.arrays import Floats
 from decon_core.methods.informed.constants import CONSTANTS
@@ -17,7 +16,9 @@ from decon_core.methods.informed.link import link, slope_at
 from decon_core.methods.informed.observations import ByGene, Likelihood, Observations
 from decon_core.methods.informed.posterior import LowRank, Posterior, log_density
 from decon_core.methods.informed.terms import CELLS, CLADES, LEVEL, SCATTER, Terms
-from decon_core.numerics.linalg import apply, invert
+from decon_core.numerics.inversion import invert
+from decon_core.numerics.linalg import apply, whitening
+from decon_core.numerics.tiles import padded, product
 
 TOLERANCE = 0.1  # of a step, against the gene's standard deviation over cells
 _FEWEST_STEPS, _MOST_STEPS = 2, 30
@@ -123,10 +124,10 @@ class LatentField:
         emphasis: Floats,
     ) -> Floats:
         """Solve the linear model with the next variances, and give the data's precision matrix."""
-        precision, (genes, gates) = self.terms.precision, departure.shape
+        precision, triangle, gates = self.terms.precision, self.terms.triangle, self.terms.gates
         variances = state.variances = state.next_variances
         state.expected_variances = state.amplitude[:, None] * self.variances * emphasis
-        signal = apply(signals.mT, variances.astype(precision)).reshape(errors.shape)
+        signal = triangle.unpack(apply(signals.mT, variances.astype(precision)))
         inverse, log_determinant = invert(self._total(signal, errors, misfit * state.misfit_scale))
         dual = state.dual_weights = apply(inverse, departure)
         state.precision = inverse.diagonal(0, 1, 2).copy()
@@ -135,9 +136,11 @@ class LatentField:
         ratios = (variances / state.expected_variances)[:, :LEVEL]
         state.log_evidence -= CONSTANTS.term_concentration * _penalty(ratios).sum(axis=1)
         state.log_evidence -= CONSTANTS.amplitude_concentration * _penalty(state.amplitude)
-        products = np.stack([dual[:, :, None] * dual[:, None, :], inverse], 1, dtype=precision)
-        traces = (products.reshape(genes, 2, -1) @ signals.mT).clip(0)
-        state.squared_length, state.freedom = variances * traces[:, 0], variances * traces[:, 1]
+        squared_dual = dual.take(triangle.row, axis=1) * dual.take(triangle.column, axis=1)
+        state.squared_length, state.freedom = (
+            variances * apply(signals, (packed * triangle.occurrences).astype(precision)).clip(0)
+            for packed in (squared_dual, triangle.pack(inverse))
+        )
         return inverse
 
     def _update_variances(self, state: FieldState, misfit: Floats, emphasis: Floats) -> None:
@@ -180,12 +183,11 @@ class LatentField:
         slope = baseline * np.sqrt(widening * slope_at(relative) ** 2 + 1e-12)
         own = variances[CELLS] + variances[SCATTER] + unexplained / slope**2
         seen, shared = terms.covariance_with_gates(slope, variances, emphasis, own)
-        signal = (seen.T @ shared)[: terms.gates, : terms.gates]
-        whitening = np.zeros(2 * shared.shape[1:], terms.precision)
-        whitening[: terms.gates, : terms.gates] = _whitening(self._total(signal, errors))
+        signal = np.tril(product(seen.T, shared, lower=True)[: terms.gates, : terms.gates])
+        root = padded(whitening(self._total(signal, errors)).T, terms.precision, shared.shape[1])
         blocks = [
             LowRank(terms.features, emphasis * variances[terms.feature_term], slope),
-            LowRank(shared @ whitening, -np.ones(len(whitening)), slope),
+            LowRank(product(shared, root), -np.ones(len(root)), slope),
         ]
         return Posterior(mean, own * slope**2, blocks, (slope, variances[CLADES]))
 
@@ -197,8 +199,3 @@ def _slack(step: int) -> float:
 def _penalty(ratio: Floats) -> Floats:
     """How far the log density of an inverse-gamma lies under its peak, for one measurement."""
     return (1 / ratio - 1 + np.log(ratio)) / 2
-
-
-def _whitening(covariance: Floats) -> Floats:
-    """W with `W Wᵀ` the inverse."""
-    return dtrtri(np.linalg.cholesky(covariance), lower=True)[0].T

@@ -38,7 +38,7 @@ class Informed(Method):
     """Averages four models of each gene, by how well each predicts its data."""
 
     description = "Bayesian model averaging under a prior {prior}"
-    version = 3
+    version = 4
     has_variance = True
     has_contrasts = True
     shares_conditions = True

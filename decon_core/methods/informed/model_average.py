@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 
 from decon_core.arrays import Floats
 from decon_core.methods.informed.constants import CONSTANTS
@@ -11,6 +12,7 @@ from decon_core.methods.informed.latent_field import FieldState, LatentField
 from decon_core.methods.informed.observations import Observations
 from decon_core.methods.informed.posterior import ModelFit, Posterior
 from decon_core.methods.informed.sparse_cells import SparseCells
+from decon_core.numerics.tiles import padded, product
 
 MODELS = ("field", "flat", "clade", "sparse")
 FIELD, FLAT, CLADE, SPARSE = range(len(MODELS))
@@ -51,6 +53,7 @@ class ModelAverage:
         self._flat_or_clade = FlatOrClade(self._candidates, self.rows)
         self._own_baselines = own_baselines and len(field.terms.tree.term) > 0
         self._sparse = SparseCells(field.terms.tree.anatomy, gates)
+        self._columns = padded(self.rows.T)
         self._rounding = 1e-12 * self.rows @ self.rows.T
 
     def data(
@@ -109,21 +112,22 @@ class ModelAverage:
         """A mean that gives exact data back, with no more detail than the prior is trusted for."""
         mean = np.maximum(mean, 0)
         if data.is_exact:
-            mean = _matched(mean, self.rows, data.values)
+            mean = self._matched(mean, data.values)
         if self._trust < 1:
-            plainest = _matched(baseline * mean.mean(), self.rows, self.rows @ mean)
+            plainest = self._matched(baseline * mean.mean(), self.rows @ mean)
             mean = plainest + self._trust * (mean - plainest)
         return mean
 
-
-def _matched(mean: Floats, rows: Floats, data: Floats) -> Floats:
-    """A mean that gives the data back, each cell moving in proportion to its level."""
-    mean = mean + _LEAST_LEVEL
-    for _ in range(_MOST_MATCHING_STEPS):
-        gram = (rows * mean) @ rows.T
-        gram += np.diag(1e-10 * gram.diagonal() + 1e-3 * _LEAST_LEVEL)
-        factor = 1 + np.linalg.solve(gram, data - rows @ mean) @ rows
-        mean = mean * np.maximum(factor, 0.05)
-        if abs(data - rows @ mean).max() < 1e-7:
-            break
-    return mean
+    def _matched(self, mean: Floats, data: Floats) -> Floats:
+        """A mean that gives the data back, each cell moving in proportion to its level."""
+        mean = mean + _LEAST_LEVEL
+        misfit = data - self.rows @ mean
+        for _ in range(_MOST_MATCHING_STEPS):
+            gram = product(self.rows, self._columns * mean[:, None], lower=True)[:, : len(data)]
+            gram.flat[:: len(data) + 1] = (1 + 1e-10) * gram.diagonal() + 1e-3 * _LEAST_LEVEL
+            dual = cho_solve(cho_factor(gram, lower=True, check_finite=False), misfit, False, False)
+            mean = mean * np.maximum(1 + dual @ self.rows, 0.05)
+            misfit = data - self.rows @ mean
+            if abs(misfit).max() < 1e-7:
+                break
+        return mean

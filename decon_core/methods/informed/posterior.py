@@ -13,6 +13,8 @@ from scipy import sparse
 from decon_core.arrays import Floats, Ints
 from decon_core.methods.informed.tree_covariance import TreeCovariance
 from decon_core.numerics.accelerate import kernel
+from decon_core.numerics.lanes import LANES, filled, load, store, total
+from decon_core.numerics.tiles import padded
 
 _FEW_CONTRASTS = 16  # for which a dense product is quicker than making a sparse matrix
 
@@ -57,11 +59,15 @@ class Posterior:
         anatomy, weights = tree.anatomy, tree.anatomy.cell_weights
         cells = self.independent.copy()
         totals = anatomy.group_totals(weights**2 * self.independent)
+        levels = anatomy.lineage_depth.max(initial=0) + 2
         shape = anatomy.cell_of, anatomy.lineage_depth, anatomy.tissue_of, weights
         for block in self.blocks:
-            columns = np.ascontiguousarray(block.columns)
-            given = self._scale(block).astype(columns.dtype), block.weights.astype(columns.dtype)
-            _add_squares(columns, *given, *shape, cells, totals)
+            columns, precision = block.columns, block.columns.dtype
+            if columns.shape[1] % LANES or not columns.flags.c_contiguous:
+                columns = padded(columns, precision)
+            given = self._scale(block).astype(precision), padded(block.weights[None], precision)
+            sums = np.zeros((levels + len(anatomy.tissues), columns.shape[1]), precision)
+            _add_squares(columns, *given, *shape, sums, cells, totals)
         groups = totals / anatomy.group_weights**2
         if self.inherited:
             in_cells, in_groups = tree.variances(*self.inherited)
@@ -139,8 +145,8 @@ def normalised(log_odds: Floats) -> tuple[Floats, float]:
     """Probabilities, and the logarithm of the sum of the odds."""
     top = log_odds.max()
     odds = np.exp(log_odds - top)
-    total = odds.sum()
-    return odds / total, float(top + np.log(total))
+    whole = odds.sum()
+    return odds / whole, float(top + np.log(whole))
 
 
 @kernel
@@ -152,44 +158,45 @@ def _add_squares(
     depth: Ints,
     tissue_of: Ints,
     cell_weights: Floats,
+    sums: Floats,
     cells: Floats,
     groups: Floats,
 ) -> None:
     """Add the weighted squares of each cell's row, and of the rows' sum over each group.
 
     Backwards through a depth-first order, one running sum for each depth is enough. That stays in
-    the processor's cache, which the sums of all groups would not.
+    the processor's cache, which the sums of all groups would not. The tissues' are the last `sums`.
     """
-    width = columns.shape[1]
-    running = np.zeros(
-        (len(depth) + 2 if len(depth) < 2 else depth.max() + 2, width), columns.dtype
-    )
-    tissues = np.zeros((len(groups) - len(depth), width), columns.dtype)
-    weighted = np.empty_like(scale)
+    width, tissues = columns.shape[1], len(groups) - len(depth)
     for cell in range(len(cells)):
-        cells[cell] += scale[cell] ** 2 * _square(columns[cell], weights)
-        weighted[cell] = scale[cell] * cell_weights[cell]
+        cells[cell] += scale[cell] ** 2 * _square(columns, cell, weights)
     for node in range(len(depth) - 1, -1, -1):
-        cell, total, sisters = cell_of[node], running[depth[node] + 1], running[depth[node]]
+        cell, own = cell_of[node], depth[node] + 1
         if cell >= 0:
-            row, weight = columns[cell], weighted[cell]
-            for column in range(width):
-                total[column] += weight * row[column]
+            weight = scale[cell] * cell_weights[cell]
+            _add_row(sums, own, weight, columns, cell)
             if tissue_of[cell] >= 0:
-                tissue = tissues[tissue_of[cell]]
-                for column in range(width):
-                    tissue[column] += weight * row[column]
-        groups[node] += _square(total, weights)
-        for column in range(width):
-            sisters[column] += total[column]
-            total[column] = 0
-    for index in range(len(tissues)):
-        groups[len(depth) + index] += _square(tissues[index], weights)
+                _add_row(sums, len(sums) - tissues + tissue_of[cell], weight, columns, cell)
+        groups[node] += _square(sums, own, weights)
+        for at in range(own * width, (own + 1) * width, LANES):
+            store(sums, at - width, load(sums, at - width) + load(sums, at))
+            store(sums, at, filled(sums.dtype.type(0)))
+    for tissue in range(tissues):
+        groups[len(depth) + tissue] += _square(sums, len(sums) - tissues + tissue, weights)
 
 
 @kernel
-def _square(row: Floats, weights: Floats) -> float:
-    square = row.dtype.type(0)
-    for column in range(len(row)):
-        square += weights[column] * row[column] * row[column]
-    return square
+def _add_row(sums: Floats, to: int, weight: float, rows: Floats, row: int) -> None:
+    width = rows.shape[1]
+    for lane in range(0, width, LANES):
+        at = to * width + lane
+        store(sums, at, load(sums, at) + weight * load(rows, row * width + lane))
+
+
+@kernel
+def _square(rows: Floats, row: int, weights: Floats) -> float:
+    width, squares = rows.shape[1], filled(rows.dtype.type(0))
+    for lane in range(0, width, LANES):
+        values = load(rows, row * width + lane)
+        squares = squares + load(weights, lane) * values * values
+    return total(squares)

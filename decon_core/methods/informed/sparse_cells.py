@@ -18,9 +18,12 @@ from decon_core.methods.informed.posterior import (
     normalised,
 )
 from decon_core.numerics.distinct import Distinct
+from decon_core.numerics.linalg import whitening
+from decon_core.numerics.tiles import padded, product
 
 _MOST_CELLS = 12
 _CANDIDATES = 8  # distinct cells tried, for each fraction: those brightest in a first guess
+_MOST_CANDIDATES = 256  # more fractions make that guess sharper
 _LEAST_SCATTER = 1e-8
 _HIGH_BACKGROUND = 0.1  # of the gene's level: where it may be more, the slower fit is needed
 _L1_PENALTY = 1e-3  # in that fit, the price of a cell's level against a typical cell's misfit
@@ -30,8 +33,9 @@ _SHARPNESS = 2.5  # √(2π): the prior alone knows a level to about 1 / this of
 
 class SparseCells:
     def __init__(self, anatomy: Anatomy, gates: Gates) -> None:
-        self.rows, self._sizes = gates.rows, gates.sizes
-        self._distinct = Distinct.columns(self.rows.round(14))
+        self._columns, self._sizes = gates.rows.T.copy(), gates.sizes
+        self._flat = gates.rows.sum(axis=1)
+        self._distinct = Distinct.columns(gates.rows.round(14))
         self._most = min(_MOST_CELLS, (gates.rank - 2) // 2)
         odds = np.ones(len(anatomy))
         if anatomy.tree:
@@ -43,11 +47,10 @@ class SparseCells:
         if self._most < 1:
             return None
         penalised = data.min() > _HIGH_BACKGROUND * np.average(data, weights=self._sizes)
-        noise, axes = np.linalg.eigh(errors)
-        noise = np.maximum(noise, 0) + _LEAST_SCATTER**2
-        whiten = axes.T / np.sqrt(noise)[:, None]
-        data, columns = whiten @ data, whiten @ self.rows
-        flat = columns.sum(axis=1)
+        whiten = whitening(errors + _LEAST_SCATTER**2 * np.eye(len(errors)))
+        data = whiten @ data
+        columns = product(self._columns, padded(whiten.T))[:, : len(data)].T
+        flat = whiten @ self._flat
         proposed = self._propose(data, columns, flat, guess, penalised)
         if not len(proposed):
             return None
@@ -69,7 +72,7 @@ class SparseCells:
         places = [self._place(data, columns, flat, chosen, slot) for slot in range(len(chosen))]
         probabilities, levels, variances, alike = map(np.array, zip(*places, strict=True))
         return ModelFit(
-            evidence.max() + alike.sum() - np.log(noise).sum() / 2,
+            evidence.max() + alike.sum() + np.log(whiten.diagonal()).sum(),
             partial(
                 self._posterior, probabilities, levels, variances, level, level_variance, scatter
             ),
@@ -80,7 +83,8 @@ class SparseCells:
     ) -> Ints:
         """The cells that a non-negative fit needs beside the background, the brightest first."""
         promise = np.bincount(self._distinct.of_column, guess)
-        first = self._distinct.first[np.argsort(-promise)[: _CANDIDATES * len(data)]]
+        tried = min(_CANDIDATES * len(data), _MOST_CANDIDATES)
+        first = self._distinct.first[np.argsort(-promise)[:tried]]
         matrix = np.column_stack([columns[:, first], flat])
         if penalised:  # many cells could imitate the background, so their total has a price
             price = _L1_PENALTY * np.median(np.linalg.norm(matrix, axis=0))

@@ -11,14 +11,14 @@ from decon_core.lineage.anatomy import Anatomy
 from decon_core.methods.informed.constants import CONSTANTS
 from decon_core.methods.informed.observations import Gates
 from decon_core.methods.informed.tree_covariance import CLADE_TERMS, TYPICAL_SIZES, TreeCovariance
-from decon_core.numerics.linalg import apply
+from decon_core.numerics.linalg import triangle_of
+from decon_core.numerics.tiles import aligned, apply_to_each, padded, product
 
 TERMS = (*CONSTANTS.term_variances, "level")
 CELLS, SCATTER, LEVEL = map(TERMS.index, ("cells", "scatter", "level"))
 CLADES = slice(TERMS.index(CLADE_TERMS[0]), TERMS.index(CLADE_TERMS[-1]) + 1)
 _LARGEST_BATCH = 2**22  # numbers in the signals of the genes that step together
 _ROUGH = 0.02  # noise above which single precision is enough, and twice as fast
-_VECTOR = 16  # numbers in a SIMD register: rows padded to a multiple of it are much faster
 
 
 def starting_variances(anatomy: Anatomy) -> Floats:
@@ -50,15 +50,19 @@ class Terms:
         self.gates = len(gates)
         self.batch = int(np.clip(_LARGEST_BATCH // (len(TERMS) * len(gates) ** 2), 1, 32))
         self.tree = TreeCovariance(gates.design.anatomy)
-        self.features = learnt["features"][cells].astype(self.precision, order="C")
-        self.feature_term = learnt["feature_term"]
+        self.features = padded(learnt["features"][cells], self.precision)
+        spare = self.features.shape[1] - len(learnt["feature_term"])
+        self.feature_term = np.pad(learnt["feature_term"], (0, spare), "edge")
         self._squared = self.features**2 * (self.feature_term != LEVEL)
         self._transposed = self.features.T.copy()
         self._shapes = learnt["shapes"][cells].T.astype(self.precision, order="C")
-        padding = [(0, 0), (0, -len(gates) % _VECTOR)]
-        self._columns = np.pad(gates.rows.T, padding).astype(self.precision, order="C")
+        self._columns = padded(gates.rows.T, self.precision)
+        self.triangle = triangle_of(len(gates))
+        self._packed = self.triangle.row * self._columns.shape[1] + self.triangle.column
         self._feature_runs = _runs(self.feature_term)
         self._mode_runs = _runs(self.tree.term + CLADES.start)
+        present = [term for term, _ in self._feature_runs + self._mode_runs]
+        self._absent = np.setdiff1d(np.arange(len(TERMS)), [*present, CELLS, SCATTER])
 
     def emphasis(self, levels: Floats) -> tuple[Floats, Floats]:
         """Factors on each feature's variance and on each term's, for genes like `levels`.
@@ -69,7 +73,7 @@ class Terms:
         shape = np.sqrt((levels / levels.sum(axis=1, keepdims=True)).astype(self.precision))
         features = np.ones((len(levels), len(self.feature_term)), self.precision)
         if reporters := len(self._shapes):
-            likeness = (1.02 - apply(self._shapes, shape)) ** -CONSTANTS.likeness_power
+            likeness = (1.02 - apply_to_each(self._shapes, shape)) ** -CONSTANTS.likeness_power
             likeness *= (1 - CONSTANTS.likeness_floor) / likeness.mean(axis=1, keepdims=True)
             features[:, :reporters] = CONSTANTS.likeness_floor + likeness
         occupied = shape.sum(axis=1, keepdims=True, dtype=float) ** 2 / shape.shape[1]
@@ -80,28 +84,33 @@ class Terms:
         return features, terms
 
     def signals(self, slopes: Floats, emphasis: Floats) -> Floats:
-        """Genes × terms × gates², for each gene's slopes and emphasis on features."""
-        signals = np.empty((len(slopes), len(TERMS), self.gates, self.gates), self.precision)
-        padded = np.zeros((len(TERMS), *2 * self._columns.shape[1:]), self.precision)
+        """Genes × terms × the gates' `triangle`, for each gene's slopes and emphasis."""
+        signals = np.empty((len(slopes), len(TERMS), len(self._packed)), self.precision)
+        signals[:, self._absent] = 0
+        square = aligned(self._columns.shape[1], self._columns.shape[1], self.precision)
         for gene, slope in enumerate(slopes):
             # At the first step, genes with one baseline have one signal.
-            if not gene or not np.array_equal(slope, slopes[gene - 1]):
-                features, modes, cells = self._loadings(slope)
-                features *= np.sqrt(emphasis[gene])[:, None]
-                for loadings, runs in (features, self._feature_runs), (modes, self._mode_runs):
-                    for term, run in runs:
-                        np.matmul(loadings[run].T, loadings[run], out=padded[term])
-                padded[CELLS] = padded[SCATTER] = cells.T @ cells
-            signals[gene] = padded[:, : self.gates, : self.gates]
-        return signals.reshape(len(slopes), len(TERMS), -1)
+            if gene and np.array_equal(slope, slopes[gene - 1]):
+                signals[gene] = signals[gene - 1]
+                continue
+            features, modes, cells = self._loadings(slope)
+            features *= np.sqrt(emphasis[gene])[:, None]
+            parts = [(term, features[run]) for term, run in self._feature_runs]
+            parts += [(term, modes[run]) for term, run in self._mode_runs]
+            for term, loadings in (*parts, (CELLS, cells)):
+                product(loadings.T, loadings, square, lower=True)
+                square.take(self._packed, out=signals[gene, term], mode="clip")  # unbuffered
+            signals[gene, SCATTER] = signals[gene, CELLS]
+        return signals
 
     def covary(self, force: Floats, variances: Floats, emphasis: Floats) -> Floats:
         """The field's covariance, less the scatter, times a vector: genes × cells."""
         force, variances = force.astype(self.precision), variances.astype(self.precision)
-        coefficients = apply(self._transposed, force) * emphasis * variances[:, self.feature_term]
+        coefficients = apply_to_each(self._transposed, force) * emphasis
+        coefficients *= variances[:, self.feature_term]
         modes = self.tree.project(force.T, np.ones(force.shape[1]))
         modes *= variances[:, CLADES].T[self.tree.term]
-        field = apply(self.features, coefficients) + self.tree.expand(modes).T
+        field = apply_to_each(self.features, coefficients) + self.tree.expand(modes).T
         return field + variances[:, CELLS, None] * force
 
     def cell_variances(self, variances: Floats, emphasis: Floats) -> Floats:
@@ -115,7 +124,8 @@ class Terms:
         """`S Aᵀ`, and the field's covariance times it. `own` is each cell's own variance."""
         variances = variances.astype(self.precision)
         features, modes, cells = self._loadings(slope)
-        shared = self.features @ (features * (emphasis * variances[self.feature_term])[:, None])
+        features *= (emphasis * variances[self.feature_term])[:, None]
+        shared = product(self.features, features)
         modes *= variances[CLADES][self.tree.term, None]
         shared += self.tree.expand(modes)
         shared += own.astype(self.precision)[:, None] * cells
@@ -125,7 +135,7 @@ class Terms:
         """`Φᵀ S Aᵀ` of the features, the tree's modes and the cells, padded with zero columns."""
         slope = slope.astype(self.precision)
         cells = self._columns * slope[:, None]
-        return self._transposed @ cells, self.tree.project(self._columns, slope), cells
+        return product(self._transposed, cells), self.tree.project(self._columns, slope), cells
 
 
 def _runs(terms: Ints) -> list[tuple[int, slice]]:

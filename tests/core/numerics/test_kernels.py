@@ -9,7 +9,8 @@ from decon_core.lineage.anatomy import Anatomy
 from decon_core.lineage.groups import group_variances
 from decon_core.lineage.sulston import sulston_tree
 from decon_core.numerics.distinct import Distinct
-from decon_core.numerics.linalg import RowProducts, invert
+from decon_core.numerics.inversion import invert
+from decon_core.numerics.linalg import RowProducts
 from decon_core.numerics.truncated import truncated_moments
 
 
@@ -40,9 +41,9 @@ def test_row_products_match_their_definitions(genes):
     assert_allclose(products.quadratic(grams), np.einsum("ic,gij,jc->gc", rows, grams, rows))
 
 
-@pytest.mark.parametrize("size", [1, 2, 31])
+@pytest.mark.parametrize("size", [1, 2, 8, 17, 31, 101])
 def test_invert_matches_lapack_and_isolates_an_indefinite_matrix(size):
-    roots = np.random.default_rng(size).normal(size=(37, size, 50))
+    roots = np.random.default_rng(size).normal(size=(37, size, 2 * size + 20))
     matrices = roots @ roots.mT
     matrices[33, -1, -1] = -1
     inverse, log_determinant = invert(matrices)
@@ -51,6 +52,16 @@ def test_invert_matches_lapack_and_isolates_an_indefinite_matrix(size):
     assert_allclose(log_determinant[intact], np.linalg.slogdet(matrices[intact]).logabsdet)
     assert np.isnan(inverse[33]).all()
     assert np.isnan(log_determinant[33])
+
+
+def test_invert_is_as_exact_as_lapack_when_ill_conditioned():
+    axes = np.linalg.qr(np.random.default_rng(0).normal(size=(20, 40, 40))).Q
+    strengths = np.geomspace(1, 1e-10, 40)
+    matrices, exact = (axes * strengths) @ axes.mT, (axes / strengths) @ axes.mT
+    ours, lapack = (
+        abs(found - exact).max() for found in (invert(matrices)[0], np.linalg.inv(matrices))
+    )
+    assert ours < 3 * lapack
 
 
 def test_distinct_columns_rebuild_the_matrix():
