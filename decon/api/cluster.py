@@ -52,7 +52,7 @@ def cluster(results: Results, /, **options: Any) -> DataFrame:
     centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-300
     centres = np.vstack([np.full(centres.shape[1], np.nan), centres])
     descriptions = [_FLAT, *cluster_descriptions(result, profiles, labels)]
-    similarity = (profiles.vectors * centres[labels]).sum(axis=1)
+    similarity = np.vecdot(profiles.vectors, centres[labels])
     table = DataFrame(
         {"gene": result.genes, "gene_name": result.gene_names, "cluster": labels}
         | {"description": np.array(descriptions, dtype=object)[labels]}

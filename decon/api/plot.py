@@ -65,7 +65,7 @@ def plot(
     if mixed := mixture_run(run, chosen):
         if measured is not None:
             raise InputError("A run on mixtures has no cells to compare. Leave out measured.")
-        figure = types_figure(mixed, mixed.gene_index.one(gene), chosen.log)
+        figure = types_figure(mixed, mixed.row_of(gene), chosen.log)
     else:
         figure = _of_cells(run, gene, measured, chosen)
     if out:
@@ -80,7 +80,7 @@ def _of_cells(run: Run, gene: str, measured: Any, chosen: PlotOptions) -> Figure
         for method in chosen.method or [None]
     ]
     first, anatomy = shown[0], shown[0].anatomy
-    row = first.gene_index.one(gene)
+    row = first.row_of(gene)
     _check_alike(shown, chosen)
     is_by_group = chosen.level == "group" or chosen.kind == "groups"
     patterns = [_pattern(result, row, is_by_group) for result in shown]

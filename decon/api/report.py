@@ -24,7 +24,7 @@ def report(results: Results, /, **options: Any) -> str:
     if chosen.out is None and is_held(run):
         raise InputError("A Dataset has no folder for its report. Name an .html file with out.")
     out, most_bytes = chosen.out or run.store.url(run.report_key), 1e6 * chosen.max_size
-    # The matrices are too small to share out, and reading has the second core.
+    # The matrices are too small to share out: each core packs its own genes.
     with staged_page(Outputs(chosen, results=results), out, run) as path, threadpool_limits(1):
         if run.plan["kind"] == "mixtures":
             from decon.views.report.mixtures import mixtures_content  # numba is slow to import

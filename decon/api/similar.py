@@ -39,7 +39,7 @@ def similar(results: Results, gene: str, **options: Any) -> DataFrame:
     out = outputs.file(chosen.out, (*TABLE_FORMATS, GENE_LIST))
     heatmap = outputs.file(chosen.heatmap, FIGURE_FORMATS)
     result = Result.of(run_of(results, chosen.run), chosen.condition, chosen.method)
-    row, profiles = result.gene_index.one(gene), comparable_profiles(result)
+    row, profiles = result.row_of(gene), comparable_profiles(result)
     name = result.gene_names[row]
     if not profiles.level[row] > 0:
         raise InputError(f"{name} was not detected in any sample, so no gene is like it.")

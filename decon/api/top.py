@@ -68,7 +68,7 @@ def _of_cells(run: Run, chosen: TopOptions) -> tuple[Result, Answer]:
     question = _question(run, chosen)
     result = question.result
     cells = cells_named(result.anatomy, chosen.lineage, chosen.tissue, chosen.cell) | (not names)
-    gene = None if chosen.gene is None else result.gene_index.one(chosen.gene)
+    gene = None if chosen.gene is None else result.row_of(chosen.gene)
     if chosen.scan is not None:
         return result, _scan(question, chosen.scan, cells, gene)
     if gene is not None:

@@ -65,7 +65,7 @@ def rank(result: MixtureRun, chosen: TopOptions) -> tuple[DataFrame, dict[str, A
         labels = {"gene": result.genes, "gene_name": result.gene_names}
         question = f"Genes {how} in {' + '.join(names[here])} than in {others}"
     else:
-        gene = result.gene_index.one(chosen.gene)
+        gene = result.row_of(chosen.gene)
         levels = result.overall(np.array([gene]))
         each = [versus(levels, everyone[[at]], np.setdiff1d(rivals, at)) for at in everyone]
         sides, testable = each[0].joined(each), np.full(len(each), result.testable[gene])

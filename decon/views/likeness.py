@@ -6,9 +6,10 @@ import numpy as np
 
 from decon_core.analysis.descriptions import natural_sets
 from decon_core.analysis.profiles import Profiles
-from decon_core.analysis.two_levels import two_level_misfits
+from decon_core.analysis.two_levels import TwoLevels
 from decon_core.arrays import Floats, Ints
 from decon_core.errors import InputError
+from decon_core.numerics.blocks import slices
 from decon_storage.exports.outputs import OutputFile
 from decon_storage.results.contrasts import group_means
 from decon_storage.results.published import Result
@@ -45,9 +46,13 @@ def caution(profiles: Profiles) -> str:
 
 def cluster_means(values: Floats, labels: Ints, clusters: int) -> Floats:
     """Clusters × columns, for the labels from 1. Gaps are left out."""
-    members = (np.arange(1, clusters + 1)[:, None] == labels).astype(float)
+    sums, counts = np.zeros((2, clusters, values.shape[1]))
+    for genes in slices(len(labels)):
+        members = (np.arange(1, clusters + 1)[:, None] == labels[genes]).astype(float)
+        sums += members @ np.nan_to_num(values[genes])
+        counts += members @ (1.0 - np.isnan(values[genes]))
     with np.errstate(invalid="ignore"):
-        return members @ np.nan_to_num(values) / (members @ ~np.isnan(values))
+        return sums / counts
 
 
 def cluster_descriptions(result: Result, profiles: Profiles, labels: Ints) -> list[str]:
@@ -57,17 +62,19 @@ def cluster_descriptions(result: Result, profiles: Profiles, labels: Ints) -> li
     levels = cluster_means(profiles.relative, labels, labels.max())
     if not sets:
         return [""] * len(levels)
-    cells, descriptions = np.array([each.cells for each in sets]), []
+    shares = np.array([averages.rows[:, each.cells].sum(axis=1) for each in sets]).T
+    sizes, descriptions = [each.cells.sum() for each in sets], []
     for level in levels[:, None]:
         zeros = np.zeros_like(level)
         centre = replace(averages, level=level, dispersion=zeros, read_size=zeros + 1e-3)
-        (higher, flat), (lower, _) = (two_level_misfits(centre, cells, sign) for sign in (1, -1))
+        fits = TwoLevels.of(centre, shares)
+        higher, lower = fits.misfits(1), fits.misfits(-1)
         is_lower = _CLEARLY * lower.min() < higher.min()
         misfit = lower if is_lower else higher
         # A small set can stand in for one gate, so the largest that fits about as well is named.
-        best = np.where(misfit <= _CLEARLY * misfit.min() + 1, cells.sum(axis=1), 0).argmax()
+        best = np.where(misfit <= _CLEARLY * misfit.min() + 1, sizes, 0).argmax()
         words = f"{'lower' if is_lower else 'higher'} in {sets[best]}"
-        explained = 1 - misfit.min() / flat
+        explained = 1 - misfit.min() / fits.flat
         descriptions.append(
             words if explained > _WELL else f"partly {words}" * int(explained > _PARTLY)
         )

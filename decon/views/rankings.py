@@ -71,10 +71,10 @@ class Question:
         """Whether it is asked, and the gates can show, that these cells are higher; and lower."""
         groups, other = self.result.groups, self.other_side(cells)
         if self.versus is None:
-            higher = self.direction != "lower" and groups.resolves(cells, other)
-            return higher, self.direction != "higher" and groups.resolves(other, cells)
-        placed = groups.places(cells) and self.versus.groups.places(other)
-        return placed and self.direction != "lower", placed and self.direction != "higher"
+            higher, lower = groups.resolves_each_way(cells, other)
+        else:
+            higher = lower = groups.places(cells) and self.versus.groups.places(other)
+        return higher and self.direction != "lower", lower and self.direction != "higher"
 
     def nearest(self, cells: Bools) -> Bools:
         """The smallest resolved set that holds the cells, with `against` if they share groups."""

@@ -38,22 +38,28 @@ def scan(
         )
     # Each pair stands twice, once with either side as the higher.
     claims = [*pairs, *((other, one) for one, other in pairs)]
-    shown = np.array([result.groups.resolves(one.cells, other.cells) for one, other in claims])
-    higher, lower = shown.reshape(2, -1)
+    resolves = result.groups.resolves_each_way
+    higher, lower = np.array([resolves(one.cells, other.cells) for one, other in pairs]).T
+    shown = np.append(higher, lower)
     asked = np.flatnonzero(higher | lower)
     genes = np.arange(len(result.genes)) if gene is None else np.array([gene])
-    p_values, kept, candidates = np.empty((len(genes), len(asked))), [], []
+    tests, p_values, kept, candidates = 0, [], [], []
     cells = [(pairs[at][0].cells, pairs[at][1].cells) for at in asked]
     for rows, sides in compared_in_blocks(result, cells, genes, exact=True):
         testable = question.testable[genes[rows], None]
-        p_values[rows] = RootComparison.of(sides).p_values(
+        p_value = RootComparison.of(sides).p_values(
             question.min_fold, testable & higher[asked], testable & lower[asked]
         )
-        row, column = np.nonzero((p_values[rows] <= question.fdr) | (gene is not None))
+        tests += int((~np.isnan(p_value)).sum())
+        row, column = np.nonzero((p_value <= question.fdr) | (gene is not None))
+        p_values.append(p_value[row, column])
         kept.append(sides[row, column])
         candidates.append(np.array([rows.start + row, column]))
     row, column = np.hstack(candidates)
-    sides, q_values = Comparison.joined(kept), benjamini_hochberg(p_values)[row, column]
+    q_values = benjamini_hochberg(np.concatenate(p_values), tests)
+    listed = (q_values <= question.fdr) | (gene is not None)
+    row, column, q_values = row[listed], column[listed], q_values[listed]
+    sides = Comparison.joined(kept)[listed]
     is_lower = sides.here.mean < sides.there.mean
     sides, claim = sides.swapped(is_lower), asked[column] + len(pairs) * is_lower
     found = Enrichment(sides.fold, *RootComparison.of(sides).fold_interval(), q_values)
@@ -67,8 +73,7 @@ def scan(
     table = DataFrame(labels | question.columns(sides, found))
     counts = np.bincount(claim[table["enriched"]], minlength=len(claims))
     table = table.take(found.order(question.fdr, "higher"))
-    table = table[table["enriched"]] if gene is None else table
-    facts = {"tested": int((~np.isnan(p_values)).sum()), "pairs": _summary(names, shown, counts)}
+    facts = {"tested": tests, "pairs": _summary(names, shown, counts)}
     return table.reset_index(drop=True), facts
 
 

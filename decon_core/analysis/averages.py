@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from decon_core.arrays import Floats
+from decon_core.numerics.blocks import by_blocks
 from decon_core.problem import Noise, Problem
 
 _LEAST_VARIATION = 0.02  # of one sample, which even exact data are allowed
@@ -52,24 +53,37 @@ class GateAverages:
         of_one = np.maximum(np.diag(noise.dispersion), _LEAST_VARIATION**2) @ averaging
         of_all = np.maximum(np.diag(between) - common, _LEAST_VARIATION**2 / members.sum(axis=0))
 
-        values = problem.totals[:, kept] / sizes
-        known, values = ~np.isnan(values), np.nan_to_num(values)
-        count = np.maximum(known @ members, 1)
-        level = values @ members / count
-        least = _LEAST_LEVEL * level.mean(axis=1, keepdims=True) * of_one + 1e-150
-        one_read = np.maximum((noise.read_size / sizes) @ averaging, least)
-        squares = (known * (values - level @ members.T) ** 2) @ members
-        excess = _excess(squares / (of_one * level**2 + one_read * (level + one_read)), count - 1)
+        def by_gene(genes: slice) -> tuple[Floats, Floats, Floats]:
+            values = problem.totals[genes, kept] / sizes
+            known, values = ~np.isnan(values), np.nan_to_num(values)
+            count = np.maximum(known @ members, 1)
+            level = values @ members / count
+            least = _LEAST_LEVEL * level.mean(axis=1, keepdims=True) * of_one + 1e-150
+            one_read = np.maximum((noise.read_size / sizes) @ averaging, least)
+            squares = (known * (values - level @ members.T) ** 2) @ members
+            expected = of_one * level**2 + one_read * (level + one_read)
+            excess = _excess(squares / expected, count - 1)
+            return (
+                np.where(known @ members > 0, level, np.nan),
+                excess * of_all * members.sum(axis=0) / count,
+                excess * one_read / count,
+            )
+
+        level, dispersion, read_size = by_blocks(by_gene, len(problem.totals))
         membership = design.matrix if problem.membership is None else problem.membership
         return cls(
-            np.where(known @ members > 0, level, np.nan),
-            excess * of_all * members.sum(axis=0) / count,
-            excess * one_read / count,
+            level,
+            dispersion,
+            read_size,
             averaging.T @ (design.matrix[kept] / sizes[:, None]),
             averaging.T @ membership[kept],
             float(common),
             [problem.samples[at] for at in kept[members.argmax(axis=0)]],
         )
+
+    def of_genes(self, genes: slice) -> "GateAverages":
+        names = ("level", "dispersion", "read_size")
+        return replace(self, **{name: getattr(self, name)[genes] for name in names})
 
 
 def of_genes(problem: Problem, genes: slice) -> Problem:

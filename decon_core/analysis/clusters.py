@@ -9,10 +9,12 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.sparse import csc_array
 
 from decon_core.analysis.enrichment import benjamini_hochberg
 from decon_core.analysis.profiles import Profiles
 from decon_core.arrays import Floats, Ints
+from decon_core.numerics.blocks import by_blocks
 
 _SEEDING_GENES, _FIRST_CLUSTERS, _GENES_EACH = 3000, 80, 3
 _VARYING_FDR = 0.05
@@ -46,20 +48,33 @@ def _unit(points: Floats) -> Floats:
     return points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-300)
 
 
-def _members(labels: Ints) -> Floats:
-    return (np.unique(labels)[:, None] == labels).astype(float)
-
-
 def _centres(points: Floats, labels: Ints) -> Floats:
-    return _unit(_members(labels) @ points)
+    """Of each label that occurs."""
+    everyone = np.arange(len(labels) + 1)
+    members = csc_array((np.ones(len(labels)), _renumbered(labels), everyone))
+    return _unit(members @ points)
+
+
+def _renumbered(labels: Ints) -> Ints:
+    """From 0, with no gaps."""
+    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+
+
+def _nearest(points: Floats, centres: Floats) -> Ints:
+    return by_blocks(lambda genes: [(points[genes] @ centres.T).argmax(axis=1)], len(points))[0]
+
+
+def _along(points: Floats, centres: Floats, labels: Ints) -> Floats:
+    """How far each point reaches along its own centre."""
+    return by_blocks(lambda at: [np.vecdot(points[at], centres[labels[at]])], len(points))[0]
 
 
 def _settled(points: Floats, centres: Floats) -> Ints:
     """Steps of spherical k-means."""
     for _ in range(_STEPS):
-        labels = (points @ centres.T).argmax(axis=1)
+        labels = _nearest(points, centres)
         centres = _centres(points, labels)
-    return np.unique(labels, return_inverse=True)[1]
+    return _renumbered(labels)
 
 
 def _merged(points: Floats, labels: Ints, count: int | None) -> Ints:
@@ -68,7 +83,7 @@ def _merged(points: Floats, labels: Ints, count: int | None) -> Ints:
         pair = next(_mergeable(points, labels, forced=count is not None), None)
         if pair is None:
             break
-        labels = np.unique(np.where(labels == pair[1], pair[0], labels), return_inverse=True)[1]
+        labels = _renumbered(np.where(labels == pair[1], pair[0], labels))
         if clusters % 4 == 0:
             labels = _settled(points, _centres(points, labels))
     return labels
@@ -77,7 +92,7 @@ def _merged(points: Floats, labels: Ints, count: int | None) -> Ints:
 def _mergeable(points: Floats, labels: Ints, forced: bool) -> Iterator[Ints]:
     """Pairs of clusters, the clearest case first."""
     centres, sizes, gates = _centres(points, labels), np.bincount(labels), points.shape[1]
-    along = np.einsum("gi,gi->g", points, centres[labels]) ** 2
+    along = _along(points, centres, labels) ** 2
     left = np.einsum("gi,gi->g", points, points) - along
     pairs = np.array(np.triu_indices(len(sizes), 1))
     strength, size = np.bincount(labels, along)[pairs], sizes[pairs]
@@ -108,14 +123,18 @@ def _likeliest(profiles: Profiles, labels: Ints) -> Ints:
     clustered, departures = labels > 0, profiles.departures
     if not clustered.any():
         return labels
-    members = _members(labels[clustered])
-    along = departures @ _centres(departures[clustered], labels[clustered]).T
-    sizes, own = members.sum(axis=1), members * along[clustered].T
-    mean = own.sum(axis=1) / sizes
-    variance = np.maximum((own**2).sum(axis=1) / sizes - mean**2, 1)
-    # Against noise alone, and with tails as heavy as Student's t, since strengths vary widely.
-    score = along**2 / 2 - 2.5 * np.log1p((along - mean) ** 2 / variance / 4)
-    score = np.where(along > 0, score + np.log(sizes / np.sqrt(variance)), -np.inf)
-    flat = np.full(len(labels), np.log((~clustered).sum() + 1))
-    likeliest = np.column_stack([flat, score]).argmax(axis=1)
-    return np.where(profiles.squares > 0, likeliest, 0)
+    own, points = _renumbered(labels[clustered]), departures[clustered]
+    centres, sizes = _centres(points, own), np.bincount(own)
+    strength = _along(points, centres, own)
+    mean = np.bincount(own, strength) / sizes
+    variance = np.maximum(np.bincount(own, strength**2) / sizes - mean**2, 1)
+    flat = np.log((~clustered).sum() + 1)
+
+    def likeliest(genes: slice) -> list[Ints]:
+        along = departures[genes] @ centres.T
+        # Against noise alone, and with tails as heavy as Student's t, since strengths vary widely.
+        score = along**2 / 2 - 2.5 * np.log1p((along - mean) ** 2 / variance / 4)
+        score = np.where(along > 0, score + np.log(sizes / np.sqrt(variance)), -np.inf)
+        return [np.where(score.max(axis=1) > flat, 1 + score.argmax(axis=1), 0)]
+
+    return np.where(profiles.squares > 0, by_blocks(likeliest, len(labels))[0], 0)

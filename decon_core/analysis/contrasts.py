@@ -14,9 +14,8 @@ from scipy.sparse import csr_array
 
 from decon_core.analysis.covariances import against_the_rest, with_covariance
 from decon_core.analysis.enrichment import Comparison
-from decon_core.analysis.regions import Region, averages, averaging
+from decon_core.analysis.regions import Averages, Regions, averaging
 from decon_core.arrays import Bools, Floats, Ints
-from decon_core.lineage.anatomy import Anatomy
 
 Pairs = Sequence[tuple[Bools, Bools]]
 
@@ -26,9 +25,6 @@ _MOST_MIXED_CORRELATION = 0.5
 
 class Moments(Protocol):
     """One method's result, wherever it is kept."""
-
-    @property
-    def has_covariances(self) -> bool: ...
 
     def read(self, genes: Ints, variable: str, positions: Ints | slice = ...) -> Floats: ...
 
@@ -40,46 +36,55 @@ class Contrasts:
 
     def __init__(
         self,
-        result: Moments,
-        anatomy: Anatomy,
-        seen: Bools,
+        regions: Regions,
         pairs: Pairs,
         exact: bool | Bools,
         *,
+        has_covariances: bool,
         is_mixed: bool,
     ) -> None:
-        self.result, self.is_mixed = result, is_mixed
-        sets = np.array(pairs, dtype=bool).reshape(len(pairs), 2, len(seen)) & seen
-        self.whole = averaging(anatomy, seen)
-        regions = np.array(
-            [Region.of(anatomy, cells, seen) for cells in sets.reshape(-1, len(seen))], object
+        anatomy, seen, self.is_mixed = regions.anatomy, regions.seen, is_mixed
+        self.whole, count = averaging(anatomy, seen), len(pairs)
+        self.swapped, is_usable, is_rest = np.zeros((3, count), bool)
+        ordered, members = np.empty((2, count), object), []
+        for at, pair in enumerate(pairs):
+            sets = np.array(pair, bool) & seen
+            made = list(map(regions.of, sets))
+            rank = sets @ self.whole - [region.is_stored for region in made]
+            self.swapped[at] = rank[0] > rank[1]
+            step = -1 if self.swapped[at] else 1
+            (first, second), ordered[:, at] = sets[::step], made[::step]
+            is_usable[at] = has_covariances and first.any() and not (first & second).any()
+            is_rest[at] = np.array_equal(first | second, seen)
+            members.append(np.flatnonzero(first))
+        self.averages = Averages(ordered.ravel().tolist())
+        self.is_stored = np.array([each.is_stored for each in ordered.flat], bool).reshape(2, count)
+        self.rest = np.flatnonzero(is_usable & is_rest)
+        self.own = np.flatnonzero(is_usable & exact & is_rest & ~self.is_stored[0])
+        self.apart = np.flatnonzero(is_usable & exact & ~is_rest)
+        self.shares = np.array([self.whole[members[at]].sum() for at in self.rest])
+        self.rest_weights = _averaging(self.whole, [members[at] for at in self.rest])
+        seconds = [np.flatnonzero(pairs[at][1 - self.swapped[at]] & seen) for at in self.apart]
+        one, other, own = (
+            _averaging(self.whole, sets).toarray()
+            for sets in (
+                [members[at] for at in self.apart],
+                seconds,
+                [members[at] for at in self.own],
+            )
         )
-        is_stored = np.array([region.is_stored for region in regions], bool).reshape(-1, 2)
-        rank = sets @ self.whole - is_stored
-        self.swapped, regions = rank[:, 0] > rank[:, 1], regions.reshape(-1, 2)
-        for sides in (sets, regions, is_stored):
-            sides[self.swapped] = sides[self.swapped, ::-1]
-        first, second = sets[:, 0], sets[:, 1]
-        self.regions, self.is_stored = regions.T.ravel().tolist(), is_stored.T
-        usable = first.any(axis=1) & ~(first & second).any(axis=1) & result.has_covariances
-        is_rest = ((first | second) == seen).all(axis=1)
-        self.rest = np.flatnonzero(usable & is_rest)
-        self.own = np.flatnonzero(usable & exact & is_rest & ~self.is_stored[0])
-        self.apart = np.flatnonzero(usable & exact & ~is_rest)
-        self.rest_weights = csr_array(averaging(anatomy, first[self.rest]))
-        self.shares = first[self.rest] @ self.whole
-        one, other = (averaging(anatomy, side[self.apart]) for side in (first, second))
-        self.weights = np.vstack([one, other, one - other, averaging(anatomy, first[self.own])])
+        self.weights = np.vstack([one, other, one - other, own])
 
-    def compared(self, genes: Ints, sign: int = 0) -> Comparison:
-        result, count, apart, rest = self.result, len(self.swapped), self.apart, self.rest
-        both = averages(self.regions, partial(result.read, genes), len(genes))
-        sides = Comparison(both[:, :count], both[:, count:], -np.ones((len(genes), count)))
+    def compared(self, result: Moments, genes: Ints, sign: int = 0) -> Comparison:
+        count, apart, rest = len(self.swapped), self.apart, self.rest
+        both = self.averages.of(partial(result.read, genes), len(genes))
+        sides = Comparison(both[:, :count], both[:, count:], np.full((count, len(genes)), -1.0).T)
         again = np.union1d(apart, self.own)
-        excess = (sides.here.mean - sides.there.mean) * np.where(self.swapped, -sign, sign)
+        excess = sides.here.mean[:, again] - sides.there.mean[:, again]
+        excess *= np.where(self.swapped[again], -sign, sign)
         # The asked side's own interval is shown for every gene, so it is spared only if stored.
         has_interval = np.where(self.swapped, *self.is_stored[::-1])
-        wanted = ((excess >= 0) | ~has_interval)[:, again].any(axis=1)
+        wanted = ((excess >= 0) | ~has_interval[again]).any(axis=1)
         variances = np.full((len(genes), len(self.weights)), np.nan)
         if wanted.any():
             variances[wanted] = result.variances(genes[wanted], self.weights)
@@ -92,4 +97,11 @@ class Contrasts:
             sides.update(rest, against_the_rest(sides[:, rest], self.shares, whole, covariance))
         if self.is_mixed:
             sides.correlation.clip(max=_MOST_MIXED_CORRELATION, out=sides.correlation)
-        return sides.swapped(self.swapped)
+        return sides.swapped(self.swapped) if self.swapped.any() else sides
+
+
+def _averaging(weights: Floats, sets: list[Ints]) -> csr_array:
+    """Sets × cells: each cell's weight in the average over a set of positions."""
+    shares = np.concatenate([[], *(weights[cells] / weights[cells].sum() for cells in sets)])
+    positions, ends = np.concatenate([np.arange(0), *sets]), np.cumsum([0, *map(len, sets)])
+    return csr_array((shares, positions, ends), (len(sets), len(weights)))

@@ -141,12 +141,17 @@ def compare(
     return Enrichment(sides.fold, *sides.fold_interval(), q_value)
 
 
-def benjamini_hochberg(p_values: Floats) -> Floats:
-    """For each test, the least false discovery rate at which it is a discovery. NaN is no test."""
-    from scipy.stats import false_discovery_control
+def benjamini_hochberg(p_values: Floats, tests: int | None = None) -> Floats:
+    """For each test, the least false discovery rate at which it is a discovery. NaN is no test.
 
+    If these are only the p values up to some level, of so many `tests`, then the q values up to
+    that level are still exact.
+    """
     tested, q_values = ~np.isnan(p_values), np.full(p_values.shape, np.nan)
-    q_values[tested] = false_discovery_control(p_values[tested])
+    order = np.argsort(found := p_values[tested])
+    rates = found[order] * (tests or len(order)) / np.arange(1, len(order) + 1)
+    found[order] = np.minimum.accumulate(rates[::-1])[::-1].clip(max=1)
+    q_values[tested] = found
     return q_values
 
 

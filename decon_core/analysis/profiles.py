@@ -17,6 +17,7 @@ import numpy as np
 
 from decon_core.analysis.averages import GateAverages, stabilised
 from decon_core.arrays import Floats
+from decon_core.numerics.blocks import by_blocks
 from decon_core.problem import Problem
 
 _LEAST_VARIATION = 0.05  # finer differences are not worth telling genes apart by
@@ -35,7 +36,8 @@ class Profiles:
     @cached_property
     def departures(self) -> Floats:
         """Genes × gates."""
-        return _departures(self.averages)
+        of_genes, count = self.averages.of_genes, len(self.averages.level)
+        return by_blocks(lambda genes: [_departures(of_genes(genes))], count)[0]
 
     @cached_property
     def degrees(self) -> Floats:
@@ -60,7 +62,7 @@ class Profiles:
 
     @cached_property
     def squares(self) -> Floats:
-        return (self.departures**2).sum(axis=1)
+        return np.einsum("gi,gi->g", self.departures, self.departures)
 
     @cached_property
     def vectors(self) -> Floats:

@@ -5,6 +5,7 @@ For stored averages with weights w, the mean is `Σ w mean`, and the sd is at mo
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -49,25 +50,53 @@ class Region:
     pieces: Pieces
     alternative: Pieces
 
-    @classmethod
-    def of(cls, anatomy: Anatomy, cells: Bools, seen: Bools) -> "Region":
-        """Those of the cells that some sample saw."""
-        size = anatomy.cell_weights[cells & seen].sum()
-        parts = _cover(anatomy, cells & seen, size)
-        if anatomy.tree is None or _length(parts) <= 1:
-            return cls(parts, [])
-        tissues = np.unique(anatomy.tissue_of[cells & seen])
-        is_part = len(tissues) == 1 and tissues[0] >= 0
-        whole = seen & (anatomy.tissue_of == tissues[0]) if is_part else seen
-        difference = _cover(anatomy, whole, size) + _cover(anatomy, whole & ~cells, -size)
-        shorter, longer = sorted([parts, difference], key=_length)
-        is_useful = _length(longer) <= max(_FEW_PIECES, 2 * _length(shorter))
-        return cls(shorter, longer if is_useful else [])
-
     @property
     def is_stored(self) -> bool:
         """Whether it is one stored average, whose variance is then exact."""
         return _length(self.pieces) == 1
+
+
+class Regions:
+    """Makes the regions of one experiment, each of those of its cells that some sample saw."""
+
+    def __init__(self, anatomy: Anatomy, seen: Bools) -> None:
+        self.anatomy, self.seen = anatomy, seen
+        weights, tissues = anatomy.cell_weights, len(anatomy.tissues)
+        self._sizes = {
+            "cell": weights,
+            "lineage": anatomy.lineage_sums(weights),
+            "tissue": np.bincount(anatomy.tissue_of + 1, weights, tissues + 1)[1:],
+        }
+        # A set and the other cells are asked for in turn, and take the same three covers.
+        self._cover = lru_cache(8)(self._cover_of)
+
+    def of(self, cells: Bools) -> Region:
+        anatomy, seen, cells = self.anatomy, self.seen, cells & self.seen
+        size = anatomy.cell_weights[cells].sum()
+        parts = self._pieces(cells, size)
+        if anatomy.tree is None or _length(parts) <= 1:
+            return Region(parts, [])
+        tissues = anatomy.tissue_of[cells]
+        is_part = tissues.min() == tissues.max() >= 0
+        whole = seen & (anatomy.tissue_of == tissues[0]) if is_part else seen
+        difference = self._pieces(whole, size) + self._pieces(whole & ~cells, -size)
+        shorter, longer = sorted([parts, difference], key=_length)
+        is_useful = _length(longer) <= max(_FEW_PIECES, 2 * _length(shorter))
+        return Region(shorter, longer if is_useful else [])
+
+    def _pieces(self, cells: Bools, divisor: float) -> Pieces:
+        cover = self._cover(cells.tobytes())
+        return [(level, at, self._sizes[level][at] / divisor) for level, at in cover if len(at)]
+
+    def _cover_of(self, mask: bytes) -> list[tuple[str, Ints]]:
+        """Whole lineages and single cells, or whole tissues if that takes fewer pieces."""
+        cells = np.frombuffer(mask, bool)
+        covers = [
+            ("lineage", *whole_lineages(self.anatomy, cells)),
+            ("tissue", *_whole_tissues(self.anatomy, cells)),
+        ]
+        level, groups, left = min(covers, key=lambda cover: len(cover[1]) + len(cover[2]))
+        return [(level, groups), ("cell", left)]
 
 
 def averaging(anatomy: Anatomy, sets: Bools) -> Floats:
@@ -78,20 +107,6 @@ def averaging(anatomy: Anatomy, sets: Bools) -> Floats:
 
 def _length(pieces: Pieces) -> int:
     return sum(len(positions) for _, positions, _ in pieces)
-
-
-def _cover(anatomy: Anatomy, cells: Bools, divisor: float) -> Pieces:
-    """Whole lineages and single cells, or whole tissues if that takes fewer pieces."""
-    weights = anatomy.cell_weights
-    lineage_sizes = anatomy.lineage_sums(weights)
-    tissue_sizes = np.bincount(anatomy.tissue_of + 1, weights, len(anatomy.tissues) + 1)[1:]
-    covers = [
-        ("lineage", *whole_lineages(anatomy, cells), lineage_sizes),
-        ("tissue", *_whole_tissues(anatomy, cells), tissue_sizes),
-    ]
-    level, groups, left, sizes = min(covers, key=lambda cover: len(cover[1]) + len(cover[2]))
-    pieces = [(level, groups, sizes[groups]), ("cell", left, weights[left])]
-    return [(name, at, counts / divisor) for name, at, counts in pieces if len(at)]
 
 
 def _wholly_within(anatomy: Anatomy, cells: Bools, level: str) -> Bools:
@@ -113,37 +128,54 @@ def _whole_tissues(anatomy: Anatomy, cells: Bools) -> tuple[Ints, Ints]:
     return np.flatnonzero(whole), np.flatnonzero(cells & ~whole[anatomy.tissue_of])
 
 
-def averages(regions: Sequence[Region], read: Callable[[str, Ints], Floats], genes: int) -> Level:
-    """Genes × regions, where `read(variable, positions)` gives genes × positions. Empty is NaN.
+class Averages:
+    """The averages over some regions, prepared once for any genes. An empty one is NaN.
 
     Covariances between pieces are not stored, so their standard deviations are added. That is
     exact for one piece, and an upper bound whatever the covariances are.
     """
-    pieces = [region.pieces for region in regions]
-    mean = _sums(pieces, lambda level, at: read(f"{level}_mean", at), genes)
-    ways = pieces + [region.alternative for region in regions]
-    unsigned = [[(level, at, abs(weights)) for level, at, weights in way] for way in ways]
-    bounds = _sums(unsigned, lambda level, at: np.sqrt(read(f"{level}_variance", at)), genes)
-    return Level(np.maximum(mean, 0), np.fmin(*np.split(bounds, 2, axis=1)))
+
+    def __init__(self, regions: Sequence[Region]) -> None:
+        pieces = [region.pieces for region in regions]
+        self._twofold = np.flatnonzero([bool(region.alternative) for region in regions])
+        ways = pieces + [regions[at].alternative for at in self._twofold]
+        self._means = _Sums(pieces)
+        self._bounds = _Sums([[(level, at, abs(w)) for level, at, w in way] for way in ways])
+
+    def of(self, read: Callable[[str, Ints], Floats], genes: int) -> Level:
+        """Genes × regions, where `read(variable, positions)` gives genes × positions."""
+        mean = self._means.of(lambda level, at: read(f"{level}_mean", at), genes)
+        bounds = self._bounds.of(lambda level, at: np.sqrt(read(f"{level}_variance", at)), genes)
+        sd, others = np.split(bounds, [len(mean)])
+        sd[self._twofold] = np.fmin(sd[self._twofold], others)
+        return Level(np.maximum(mean, 0, out=mean).T, sd.T)
 
 
-def _sums(sums: list[Pieces], read: Callable[[str, Ints], Floats], genes: int) -> Floats:
-    from scipy.sparse import csr_array  # slow to import
+class _Sums:
+    """For each level, the positions to read and a sparse matrix that adds them up."""
 
-    totals: Floats = np.zeros((len(sums), genes))
-    totals[[not pieces for pieces in sums]] = np.nan
-    for level in LEVELS:
-        terms = [
-            (column, positions, weights)
-            for column, pieces in enumerate(sums)
-            for name, positions, weights in pieces
-            if name == level
-        ]
-        if not terms:
-            continue
-        columns, positions, weights = zip(*terms, strict=True)
-        wanted, among = np.unique(np.concatenate(positions), return_inverse=True)
-        places = np.repeat(columns, list(map(len, positions))), among
-        summing = csr_array((np.concatenate(weights), places), (len(sums), len(wanted)))
-        totals += summing @ np.ascontiguousarray(read(level, wanted).T)
-    return totals.T
+    def __init__(self, sums: list[Pieces]) -> None:
+        from scipy.sparse import csr_array  # slow to import
+
+        self._start, self._levels = np.array([0.0 if pieces else np.nan for pieces in sums]), []
+        for level in LEVELS:
+            terms = [
+                (column, positions, weights)
+                for column, pieces in enumerate(sums)
+                for name, positions, weights in pieces
+                if name == level
+            ]
+            if not terms:
+                continue
+            columns, positions, weights = zip(*terms, strict=True)
+            wanted, among = np.unique(np.concatenate(positions), return_inverse=True)
+            places = np.repeat(columns, list(map(len, positions))), among
+            summing = csr_array((np.concatenate(weights), places), (len(sums), len(wanted)))
+            self._levels.append((level, wanted, summing))
+
+    def of(self, read: Callable[[str, Ints], Floats], genes: int) -> Floats:
+        """Sums × genes."""
+        totals = np.repeat(self._start[:, None], genes, axis=1)
+        for level, wanted, summing in self._levels:
+            totals += summing @ np.ascontiguousarray(read(level, wanted).T)
+        return totals

@@ -77,27 +77,39 @@ class Groups:
         of terminal cells, such as a tissue, need not be told apart from dividing cells, since
         its own precursors pass its gates.
         """
-        sides = here & self.seen, (~here if there is None else there) & self.seen
-        is_tissue = any(side.sum() > 1 and self._terminal[side].all() for side in sides)
-        pools = (self.seen, self._terminal) if is_tissue else (self.seen,)
-        return any(self._resolves_among(pool, *sides) for pool in pools)
+        return self.resolves_each_way(here, there)[0]
+
+    def resolves_each_way(self, here: Bools, there: Bools | None = None) -> tuple[bool, bool]:
+        """Whether the gates can show that `here` is higher than `there`; and lower."""
+        whole, one = self._whole, self._tally(here)
+        other = whole - one if there is None else self._tally(there & ~here)
+        counts = np.array([one[0].sum(axis=1), other[0].sum(axis=1)])  # of all and terminal cells
+        is_tissue = ((counts[:, 0] > 1) & (counts[:, 0] == counts[:, 1])).any()
+        found = [
+            _lie_between_groups(whole[1, pool], one[1, pool], other[1, pool])
+            for pool in range(1 + is_tissue)
+            if counts[:, pool].all()
+        ]
+        return any(higher for higher, _ in found), any(lower for _, lower in found)
 
     def places(self, cells: Bools) -> bool:
         """Whether a change between conditions can be placed in these cells."""
         return bool(cells[self.seen].all()) or self.resolves(cells)
 
-    def _resolves_among(self, pool: Bools, here: Bools, there: Bools) -> bool:
-        here, there = here & pool, there & pool
-        if not here.any() or not there.any():
-            return False
-        weights = self.anatomy.cell_weights
-        totals = np.bincount(self.of_cell, weights * pool) + 1e-300
-        own = here / weights[here].sum()
-        return all(
-            (np.bincount(self.of_cell, weights * contrast) ** 2 / totals).sum()
-            > _MOST * (weights @ contrast**2)
-            for contrast in (own, own - there / weights[there].sum())
-        )
+    def _tally(self, cells: Bools) -> Floats:
+        """(number, weight) × (seen cells, terminal ones) × groups."""
+        at, groups = np.flatnonzero(cells), len(self.sizes)
+        sums = [np.bincount(self.of_cell[at], each, groups) for each in self._amounts[:, at]]
+        return np.array(sums, float).reshape(2, 2, groups)
+
+    @cached_property
+    def _amounts(self) -> Floats:
+        pools = np.array([self.seen, self._terminal])
+        return np.vstack([pools, pools * self.anatomy.cell_weights])
+
+    @cached_property
+    def _whole(self) -> Floats:
+        return self._tally(self.seen)
 
     def totals(self, values: Floats) -> Floats:
         """Sums over each group: (..., cells) to (..., groups)."""
@@ -106,21 +118,50 @@ class Groups:
 
     def spanned(self, cells: Bools) -> Bools:
         """Every cell of the groups that these reach into."""
-        return np.isin(self.of_cell, self.of_cell[cells & self.seen])
+        reached = np.zeros(len(self.sizes), bool)
+        reached[self.of_cell[cells & self.seen]] = True
+        return reached[self.of_cell]
 
     def enclosing(self, cells: Bools) -> Bools:
         """The smallest resolved set that holds these cells: they, a lineage, or whole groups."""
+        cells = cells & self.seen
+        return cells if not cells.any() or self.resolves(cells) else self.around(cells)
+
+    def around(self, cells: Bools) -> Bools:
+        """The same, for cells that are known not to be resolved."""
         anatomy, cells = self.anatomy, cells & self.seen
-        if not cells.any() or self.resolves(cells):
+        if not cells.any():
             return cells
-        spanned = self.spanned(cells)
-        first, last = np.flatnonzero(cells)[[0, -1]]
-        holding = (anatomy.lineage_start <= first) & (anatomy.lineage_stop > last)
-        for node in np.flatnonzero(holding)[::-1]:
-            lineage = lineage_cells(anatomy, node) & self.seen
-            if lineage.sum() <= spanned.sum() and self.resolves(lineage):
-                return lineage
+        spanned, (first, last) = self.spanned(cells), np.flatnonzero(cells)[[0, -1]]
+        node, most = anatomy.node[first], np.count_nonzero(spanned)
+        while node >= 0 and self._lineage_sizes[node] <= most:
+            if anatomy.lineage_stop[node] > last and self._resolves_lineage(node):
+                return lineage_cells(anatomy, node) & self.seen
+            node = anatomy.lineage_parent[node]
         return spanned
+
+    @cached_property
+    def _lineage_sizes(self) -> Ints:
+        return self.anatomy.lineage_sums(self.seen)
+
+    @cached_property
+    def _lineage_answers(self) -> dict[int, bool]:
+        return {}
+
+    def _resolves_lineage(self, node: int) -> bool:
+        """Every cell asks about its ancestors, so each answer is kept."""
+        if node not in self._lineage_answers:
+            self._lineage_answers[node] = self.resolves(lineage_cells(self.anatomy, node))
+        return self._lineage_answers[node]
+
+
+def _lie_between_groups(whole: Floats, one: Floats, other: Floats) -> tuple[bool, bool]:
+    """From weights by group: whether each side's average does, along with their difference."""
+    inverse, sizes = 1 / (whole + 1e-300) * (whole > 0), np.array([one.sum(), other.sum()])
+    shares = np.array([one, other]) / sizes[:, None]
+    is_own = shares**2 @ inverse > _MOST / sizes
+    is_apart = (shares[0] - shares[1]) ** 2 @ inverse > _MOST * (1 / sizes).sum()
+    return bool(is_apart and is_own[0]), bool(is_apart and is_own[1])
 
 
 def lineage_cells(anatomy: Anatomy, node: int) -> Bools:

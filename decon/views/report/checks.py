@@ -9,9 +9,11 @@ import numpy as np
 from decon_core.analysis.self_check import SelfCheck, held_out_sums
 from decon_core.errors import listed
 from decon_core.measurement.advice import NOISE_BASIS
+from decon_core.numerics.blocks import slices
 from decon_storage.results.published import Result
 
 _COMPARISONS = ("predicted", "replicate_agreement", "reference_agreement")
+_GENES_AT_ONCE = 16_384
 _TERSE = re.compile(r"where (-?[\d.]+) is due")  # in the warnings of store format 1
 
 
@@ -87,7 +89,9 @@ def self_check_of(result: Result) -> SelfCheck | None:
     if "held_out_mean" not in result.estimate.plan["variables"]:
         return None
     names = "observed", "held_out_mean", "held_out_variance"
-    return SelfCheck.of([held_out_sums({name: result.estimate.read(name) for name in names})])
+    blocks = slices(len(result.genes), _GENES_AT_ONCE)
+    parts = ({name: result.estimate.read(name, genes) for name in names} for genes in blocks)
+    return SelfCheck.of(map(held_out_sums, parts))
 
 
 def _by_sample(check: SelfCheck) -> list[dict[str, float]]:

@@ -1,13 +1,12 @@
 """What the report says of a run on mixtures."""
 
 import re
-from collections.abc import Iterator
 
 import numpy as np
 
 from decon.views.cell_types import rank
 from decon.views.options import TopOptions
-from decon.views.report.packing import Columns, Matrix, Packer, strips
+from decon.views.report.packing import Columns, Matrix, Packer
 from decon.views.report.page import Content, View
 from decon.views.report.paragraph import mixtures_paragraph, references_of
 from decon_core.analysis.regions import Level
@@ -58,8 +57,8 @@ def _view(result: MixtureRun, levels: Level) -> View:
         surprise = -np.log(table["q_value"].clip(lower=1e-300))
         tests[..., at] = table["other_mean"], table["fold_low"], 1 / table["fold_high"], surprise
 
-    def read(genes: Ints) -> Iterator[list[Floats]]:
-        return ([levels.mean[rows], levels.sd[rows], *tests[:, rows]] for rows in strips(genes))
+    def read(genes: Ints) -> list[Floats]:
+        return [levels.mean[genes], levels.sd[genes], *tests[:, genes]]
 
     columns = dict.fromkeys(["signature_mean", "signature_sd", "other_mean"], Columns(types))
     columns |= dict.fromkeys(

@@ -10,7 +10,6 @@ close to normal with variance step² / 12, so 99.9% of values are within step ×
 import base64
 import zlib
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from decon_core.arrays import Bools, Floats, Ints
+from decon_core.numerics.blocks import in_blocks, in_threads, slices
 
 FLOOR = 0.05
 TILE_GENES, TILE_COLUMNS = 1024, 256
@@ -44,12 +44,14 @@ class Columns:
 class Matrix:
     """Genes × columns of non-negative values. The first variable gives a gene's average level.
 
-    `read` takes genes, and yields for each TILE_GENES of them every variable's chosen positions.
+    `read` gives every variable's chosen positions for up to `genes_at_once` genes. Several threads
+    call it at once.
     """
 
     genes: int
     variables: dict[str, Columns]
-    read: Callable[[Ints], Iterator[list[Floats]]]
+    read: Callable[[Ints], list[Floats]]
+    genes_at_once: int = TILE_GENES
 
     @cached_property
     def _order(self) -> Ints:
@@ -71,25 +73,27 @@ class Matrix:
             layout[name] = [found.get(at, -1) for at in range(max(found, default=-1) + 1)]
         return layout
 
-    def logs(self, genes: Ints) -> Iterator[tuple[Floats, Floats]]:
-        """Each gene's level s, and columns × genes of log(x / s + FLOOR)."""
+    @cached_property
+    def _rows(self) -> list[Ints]:
         ends = np.cumsum([len(variable.positions) for variable in self.variables.values()])
-        rows = np.split(np.argsort(self._order), ends[:-1])
-        for parts in self.read(genes):
+        return np.split(np.argsort(self._order), ends[:-1])
+
+    def logs(self, genes: Ints) -> tuple[Floats, Floats]:
+        """Each gene's level s, and columns × genes of log(x / s + FLOOR)."""
+        levels = np.empty(len(genes), np.float32)
+        values = np.empty((len(self._order), len(genes)), np.float32)
+        for block in slices(len(genes), self.genes_at_once):
+            parts = self.read(genes[block])
             level = _average(parts[0])
             if (silent := level <= 0).any():  # an undetected gene still has error bars
                 level[silent] = _average(np.hstack([part[silent] for part in parts[:2]]))
             level[level <= 0] = 1
-            values = np.empty((ends[-1], len(level)), np.float32)
-            for variable, part, at in zip(self.variables.values(), parts, rows, strict=True):
-                values[at] = part.T if variable.unitless else part.T / level
-            np.maximum(values, 0, out=values)
-            values += FLOOR
-            yield level, np.log(values, out=values)
-
-
-def strips(genes: Ints) -> Iterator[Ints]:
-    return (genes[start : start + TILE_GENES] for start in range(0, len(genes), TILE_GENES))
+            levels[block] = level
+            for variable, part, at in zip(self.variables.values(), parts, self._rows, strict=True):
+                values[at, block] = part.T if variable.unitless else part.T / level
+        np.maximum(values, 0, out=values)
+        values += FLOOR
+        return levels, np.log(values, out=values)
 
 
 def _average(values: Floats) -> Floats:
@@ -104,16 +108,17 @@ class Packer:
         self.matrix = matrix
         spacing = -(-matrix.genes // (_SAMPLE_PARTS * _SAMPLE_GENES)) * _SAMPLE_GENES
         chosen = np.flatnonzero(np.arange(matrix.genes) % spacing < _SAMPLE_GENES)
-        sample = np.hstack([logs for _, logs in matrix.logs(chosen)])
+        parts = in_threads(matrix.logs, in_blocks(chosen, _SAMPLE_GENES))
+        sample = np.hstack([logs for _, logs in parts])
         self.centre = _average(sample).round(2)
         self.bases: list[Ints] = []
         self._inverses: list[Floats] = []
         # Sizes are judged on genes that did not shape the components.
         if matrix.genes > TILE_GENES:
             shaping = np.arange(len(chosen)) % 6 > 0
-            for block, _ in self._blocks(sample[:, shaping]):
-                self.bases.append(basis := _components(block.astype(float)))
-                self._inverses.append(np.linalg.inv(basis[:, 1:].T / basis[:, 0]).astype("f4"))
+            blocks = (block for block, _ in self._blocks(sample[:, shaping]))
+            self.bases = list(in_threads(_components, blocks))
+            self._inverses = list(in_threads(_inverse, self.bases))
             sample = sample[:, ~shaping]
         self._trial = list(self._coefficients(sample))
         self._packed_bases = [packed(basis) for basis in self.bases]
@@ -141,10 +146,15 @@ class Packer:
     def pack(self, step: float) -> tuple[dict[str, Any], dict[str, str]]:
         """What the page needs to read the matrix, and the parts' texts by name."""
         parts = {f"basis-{at}": text for at, text in enumerate(self._packed_bases)}
-        every_gene = _read_ahead(self.matrix.logs(np.arange(self.matrix.genes)))
-        for strip, (level, logs) in enumerate(every_gene):
+
+        def strip_of(genes: Ints) -> list[str]:
+            level, logs = self.matrix.logs(genes)
             order, tiles = _tiles(list(self._coefficients(logs)), step)
-            parts[f"genes-{strip}"] = packed(np.stack([level[order].view(np.int32), order]))
+            return [packed(np.stack([level[order].view(np.int32), order])), *tiles]
+
+        strips = in_threads(strip_of, in_blocks(np.arange(self.matrix.genes), TILE_GENES))
+        for strip, (genes, *tiles) in enumerate(strips):
+            parts[f"genes-{strip}"] = genes
             parts |= {f"{strip}-{at}": tile for at, tile in enumerate(tiles)}
         description = {
             "step": step,
@@ -157,23 +167,19 @@ class Packer:
         return description, parts
 
 
-def _read_ahead(strips: Iterator[tuple[Floats, Floats]]) -> Iterator[tuple[Floats, Floats]]:
-    """Reads the next strip in a thread while this one is packed."""
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, strips, None)
-        while strip := coming.result():
-            coming = reader.submit(next, strips, None)
-            yield strip
-
-
 def _components(block: Floats) -> Ints:
     """A row for each principal component: a scale, then its entries times that.
 
     A strong component is kept more precisely, or its rounding would spill into all the weak ones.
     """
+    block = block.astype(float)
     variances, vectors = np.linalg.eigh(block @ block.T / block.shape[1])
     scales = np.rint(np.maximum(_SCALE_PER_SD * np.sqrt(variances.clip(0)), _LEAST_SCALE))
     return np.column_stack([scales, np.rint(vectors * scales).T]).astype(np.int32)[::-1]
+
+
+def _inverse(basis: Ints) -> Floats:
+    return np.linalg.inv(basis[:, 1:].T / basis[:, 0]).astype(np.float32)
 
 
 def _tiles(blocks: list[tuple[Floats, Bools | None]], step: float) -> tuple[Ints, list[str]]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from decon_core.analysis.descriptions import describe
 from decon_core.analysis.regions import averaging
-from decon_core.analysis.resolution import Groups, lineage_cells
+from decon_core.analysis.resolution import Groups
 from decon_core.arrays import Bools, Ints
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.lineage.layout import TreeLayout, founders, is_timed, landmarks
@@ -21,36 +21,26 @@ _MOST_FOUNDERS, _MOST_CELLS = 12, 200
 
 @dataclass(frozen=True, eq=False)
 class Place:
-    """`stored` is the level and position at which a run holds its average, if it does."""
+    """`members` are positions among the cells. `stored` is the level and position at which a run
+    holds their average, if it does."""
 
     kind: str
     name: str
-    cells: Bools
+    members: Ints
     nodes: list[int]
     stored: tuple[str, int] | None
-
-
-def _key(cells: Bools) -> bytes:
-    return np.packbits(cells).tobytes()
-
-
-@dataclass(frozen=True, eq=False)
-class _Remembering(Groups):
-    """Every cell asks about its ancestors, so each answer is kept."""
-
-    _answers: dict[bytes, bool] = field(default_factory=dict)
-
-    def resolves(self, here: Bools, there: Bools | None = None) -> bool:
-        if (key := _key(here if there is None else np.append(here, there))) not in self._answers:
-            self._answers[key] = super().resolves(here, there)
-        return self._answers[key]
 
 
 class Places:
     """One condition's places. Those with the same cells are one set, and are ranked once."""
 
     def __init__(self, groups: Groups) -> None:
-        self.groups = _Remembering(groups.anatomy, groups.of_cell, groups.seen)
+        self.groups = groups
+
+    def cells(self, place: Place) -> Bools:
+        cells = np.zeros(len(self.anatomy), bool)
+        cells[place.members] = True
+        return cells
 
     @property
     def anatomy(self) -> Anatomy:
@@ -72,39 +62,37 @@ class Places:
     def _every_place(self) -> Iterator[Place]:
         anatomy, nodes, everyone = self.anatomy, self.node_of_cell, np.arange(len(self.anatomy))
         for node in self.dividing.tolist():
-            cells = lineage_cells(anatomy, node)
+            cells = everyone[anatomy.lineage_start[node] : anatomy.lineage_stop[node]]
             yield Place("lineage", anatomy.lineages[node], cells, [node], ("lineage", node))
         for at, name in enumerate(anatomy.cells):
-            yield Place("cell", name, everyone == at, [int(nodes[at])], ("cell", at))
+            yield Place("cell", name, everyone[at : at + 1], [int(nodes[at])], ("cell", at))
         bearers = defaultdict(list)
         for at, name in enumerate(terminal_names(anatomy)):
             if name and name != anatomy.cells[at]:
                 bearers[name].append(at)
         for name, members in bearers.items():
-            yield Place("cell", name, np.isin(everyone, members), nodes[members].tolist(), None)
+            yield Place("cell", name, everyone[members], nodes[members].tolist(), None)
         for at, (name, cells) in enumerate(tissue_cells(anatomy).items()):
             stored = ("tissue", at) if at < len(anatomy.tissues) else None
             if cells.any():
-                yield Place("tissue", name, cells, nodes[cells].tolist(), stored)
+                yield Place("tissue", name, everyone[cells], nodes[cells].tolist(), stored)
 
     @cached_property
     def sets(self) -> dict[bytes, Place]:
         """One place for each set of cells: a stored one, if there is any."""
         sets: dict[bytes, Place] = {}
         for place in sorted(self.places, key=lambda place: place.stored is None):
-            sets.setdefault(_key(place.cells), place)
+            sets.setdefault(place.members.tobytes(), place)
         return sets
 
     @cached_property
     def resolved(self) -> dict[Place, tuple[bool, bool]]:
         """Whether the gates can show that a set is higher than the other cells; and lower."""
-        resolves = self.groups.resolves
-        return {
-            place: (resolves(place.cells), resolves(~place.cells)) for place in self.sets.values()
-        }
+        resolves = self.groups.resolves_each_way
+        return {place: resolves(self.cells(place)) for place in self.sets.values()}
 
     def is_stored(self, place: Place) -> bool:
-        return place.stored is not None and bool(self.groups.seen[place.cells].all())
+        return place.stored is not None and bool(self.groups.seen[place.members].all())
 
     @cached_property
     def compared(self) -> list[Place]:
@@ -112,12 +100,12 @@ class Places:
 
         No test is made of the rest, so the page ranks them from their own averages.
         """
-        seen = self.groups.seen
+        seen, everyone = self.groups.seen, self.groups.seen.sum()
         return [
             place
             for place, resolved in self.resolved.items()
             if (any(resolved) or not self.is_stored(place))
-            and 0 < seen[place.cells].sum() < seen.sum()
+            and 0 < seen[place.members].sum() < everyone
         ]
 
     @cached_property
@@ -146,7 +134,7 @@ class Places:
                 for name, found in zip(anatomy.tissues, resolved, strict=True)
             ],
             "places": [
-                [place.kind, place.name, place.nodes, set_number[_key(place.cells)]]
+                [place.kind, place.name, place.nodes, set_number[place.members.tobytes()]]
                 for place in self.places
             ],
             "prominent": [self.places.index(place) for place in self.prominent],
@@ -157,17 +145,20 @@ class Places:
         """Rows of: cells, their share, stored at, compared at, higher, lower, enclosed by."""
         seen, slot = self.groups.seen, {place: at for at, place in enumerate(self.compared)}
         weights = averaging(self.anatomy, seen)
-        wider: dict[bytes, tuple[int, Bools]] = {}
+        wider: dict[bytes, int] = {}
+        enclosing = []
         rows = []
         for place, (higher, lower) in self.resolved.items():
             around = None
             if not higher:
-                cells = self.groups.enclosing(place.cells)
-                around, _ = wider.setdefault(_key(cells), (len(wider), cells))
-            size, share = int(seen[place.cells].sum()), float(f"{weights @ place.cells:.6g}")
+                cells = self.groups.around(self.cells(place))
+                around = wider.setdefault(np.packbits(cells).tobytes(), len(wider))
+                if around == len(enclosing):
+                    enclosing.append(describe(self.anatomy, cells))
+            size = int(seen[place.members].sum())
+            share = float(f"{weights[place.members].sum():.6g}")
             stored = place.stored if self.is_stored(place) else None
             rows.append([size, share, stored, slot.get(place), int(higher), int(lower), around])
-        enclosing = [describe(self.anatomy, cells) for _, cells in wider.values()]
         return {"sets": rows, "enclosing": enclosing}
 
 

@@ -1,34 +1,32 @@
 """The columns that the page holds of one estimate on sorted fractions."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
-from decon.views.report.packing import Columns, Matrix, strips
+from decon.views.report.packing import Columns, Matrix
 from decon.views.report.places import Places
 from decon_core.arrays import Floats, Ints
 from decon_core.methods.base import Status
-from decon_storage.results.contrasts import compared_in_blocks
+from decon_storage.results.contrasts import contrasts_of
 from decon_storage.results.published import Result
 
 _MOST_SOLVED_AGAIN = 4000  # genes, at nearly a millisecond each
+_GENES_AT_ONCE = 256  # whose values stay in the processor's cache
 _MOST_WEIGHT, _SAMPLE_WEIGHT, _SD_WEIGHT = 48.0, 4.0, 0.5
 
 
-@dataclass(frozen=True)
-class _ReadOnce(Result):
-    """Reads each strip of a variable once, for the tree and the rankings alike."""
+class _ReadOnce:
+    """Reads each variable of one block of genes once, for the tree and the rankings alike."""
 
-    _latest: dict[str, tuple[Ints, Floats]] = field(default_factory=dict, compare=False)
-
-    def blocks(self, genes: Ints | None = None) -> Iterator[Ints]:
-        return strips(np.arange(len(self.genes)) if genes is None else genes)
+    def __init__(self, result: Result) -> None:
+        self._result, self.variances = result, result.variances
+        self._values: dict[str, Floats] = {}
 
     def read(self, genes: Ints, variable: str, positions: Ints | slice = slice(None)) -> Floats:
-        if variable not in self._latest or not np.array_equal(self._latest[variable][0], genes):
-            self._latest[variable] = genes, super().read(genes, variable)
-        values = self._latest[variable][1]
+        if variable not in self._values:
+            self._values[variable] = self._result.read(genes, variable)
+        values = self._values[variable]
         return values[:, positions] if isinstance(positions, slice) else values.take(positions, 1)
 
 
@@ -53,12 +51,11 @@ def reference_departure(result: Result) -> Floats | None:
 
 def matrix_of(result: Result, places: Places) -> Matrix:
     """Variances travel as standard deviations, and a correlation with 1 added."""
-    result = _ReadOnce(result.run, result.condition, result.method, result.estimate)
     stored = _stored_columns(result, places)
     sets = places.compared
     place = np.array([_last(places) if len(each.nodes) > 1 else each.nodes[0] for each in sets])
     prominent = np.array([each in places.prominent for each in sets], bool)
-    weight = _weight(np.array([each.cells.sum() for each in sets]), prominent)
+    weight = _weight(np.array([len(each.members) for each in sets]), prominent)
     own = np.flatnonzero([not places.is_stored(each) for each in sets])
     everyone = np.arange(len(sets))
     sides = {
@@ -73,27 +70,31 @@ def matrix_of(result: Result, places: Places) -> Matrix:
         }
     whole = {"whole_mean": Columns(np.arange(1), _last(places), _MOST_WEIGHT)}
     seen = result.outline.seen
-    pairs = [*((each.cells, ~each.cells) for each in sets), (seen, seen)]
+    pairs = [*((cells, ~cells) for cells in map(places.cells, sets)), (seen, seen)]
     exact = np.array([*(any(places.resolved[each]) for each in sets), False]) & (
         not is_bounded(result)
     )
 
-    def read(genes: Ints) -> Iterator[list[Floats]]:
-        for rows, found in compared_in_blocks(result, pairs, genes, exact):
-            values = {
-                "here_mean": found.here.mean,
-                "here_sd": found.here.sd,
-                "there_mean": found.there.mean,
-                "there_sd": found.there.sd,
-                "correlation": found.correlation + 1,
-            }
-            yield [
-                *(_read(result, genes[rows], name, at.positions) for name, at in stored.items()),
-                *(values[name][:, at.positions] for name, at in sides.items()),
-                found.here.mean[:, -1:],
-            ]
+    contrasts = contrasts_of(result, pairs, exact)
 
-    return Matrix(len(result.genes), stored | sides | whole, read)
+    def read(genes: Ints) -> list[Floats]:
+        once = _ReadOnce(result)
+        found = contrasts.compared(once, genes)
+        values = {
+            "here_mean": found.here.mean,
+            "here_sd": found.here.sd,
+            "there_mean": found.there.mean,
+            "there_sd": found.there.sd,
+            "correlation": found.correlation + 1,
+        }
+        return [
+            *(_read(once, genes, name, at.positions) for name, at in stored.items()),
+            *(values[name][:, at.positions] for name, at in sides.items()),
+            found.here.mean[:, -1:],
+        ]
+
+    at_once = max(result.estimate.plan["chunk_size"], _GENES_AT_ONCE)
+    return Matrix(len(result.genes), stored | sides | whole, read, at_once)
 
 
 def _stored_columns(result: Result, places: Places) -> dict[str, Columns]:
@@ -119,7 +120,7 @@ def _for_sd(columns: Columns) -> Columns:
     return replace(columns, weight=_SD_WEIGHT * columns.weight)
 
 
-def _read(result: Result, genes: Ints, name: str, positions: Ints) -> Floats:
+def _read(result: _ReadOnce, genes: Ints, name: str, positions: Ints) -> Floats:
     if name.endswith("_sd"):
         return np.sqrt(result.read(genes, f"{name[:-2]}variance", positions))
     return result.read(genes, name, positions)

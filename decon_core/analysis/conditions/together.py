@@ -16,7 +16,7 @@ from scipy.special import log_ndtr
 from decon_core.analysis.averages import of_genes
 from decon_core.analysis.conditions.changes import Changes
 from decon_core.analysis.conditions.ratios import GateRatios
-from decon_core.analysis.regions import LEVELS, Region, averages, averaging
+from decon_core.analysis.regions import LEVELS, Averages, Regions, averaging
 from decon_core.arrays import Arrays, Bools, Floats, Ints
 from decon_core.methods.base import Status
 from decon_core.numerics.truncated import truncated_moments
@@ -103,6 +103,7 @@ class _Estimate:
         )
         self.covariance = np.nan_to_num(arrays["cell_covariance"])
         self.whole = averaging(self.anatomy, problem.seen)
+        self.regions = Regions(self.anatomy, problem.seen)
         known = np.isnan(arrays["cell_mean"]).sum(axis=1) == (~problem.seen).sum()
         self.usable = known & np.isin(arrays["status"], [Status.OK, Status.ADJUSTED])
 
@@ -113,7 +114,7 @@ class _Estimate:
         def read(variable: str, positions: Ints) -> Floats:
             return self.arrays[variable][np.ix_(genes, positions)]
 
-        level = averages([Region.of(self.anatomy, cells, self.problem.seen)], read, len(genes))
+        level = Averages([self.regions.of(cells)]).of(read, len(genes))
         return level.mean[:, 0], level.sd[:, 0] ** 2 + 1e-150
 
     def improved(self, others: Sequence[tuple["_Estimate", Link]]) -> Arrays:

@@ -6,7 +6,7 @@ import numpy as np
 
 from decon_core.analysis.contrasts import Contrasts, Pairs
 from decon_core.analysis.enrichment import Comparison
-from decon_core.analysis.regions import Level, Region, averaging
+from decon_core.analysis.regions import Level, averaging
 from decon_core.arrays import Bools, Floats, Ints
 from decon_storage.results.published import Result
 
@@ -34,18 +34,23 @@ def compared_in_blocks(
     sign: int = 0,
 ) -> Iterator[tuple[slice, Comparison]]:
     """Some positions in `genes` at a time."""
-    is_mixed, start = "together" in result.estimate.attributes, 0
-    seen = result.outline.seen
-    contrasts = Contrasts(result, result.anatomy, seen, pairs, exact, is_mixed=is_mixed)
+    contrasts, start = contrasts_of(result, pairs, exact), 0
     for block in result.blocks(genes):
-        yield slice(start, start + len(block)), contrasts.compared(block, sign)
+        yield slice(start, start + len(block)), contrasts.compared(result, block, sign)
         start += len(block)
+
+
+def contrasts_of(result: Result, pairs: Pairs, exact: bool | Bools) -> Contrasts:
+    is_mixed = "together" in result.estimate.attributes
+    return Contrasts(
+        result.regions, pairs, exact, has_covariances=result.has_covariances, is_mixed=is_mixed
+    )
 
 
 def averaged(result: Result, sets: Sequence[Bools], genes: Ints | None = None) -> Level:
     """Genes × sets, like `Result.averages`, but with true variances where the method can."""
     level, seen = result.averages(sets, genes), result.outline.seen
-    pieced = [not Region.of(result.anatomy, cells, seen).is_stored for cells in sets]
+    pieced = [not result.regions.of(cells).is_stored for cells in sets]
     if result.has_covariances and any(pieced):
         weights = averaging(result.anatomy, np.array(sets)[pieced] & seen)
         variances = np.vstack([result.variances(block, weights) for block in result.blocks(genes)])

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from threading import Lock
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from decon_core.analysis.regions import Level, Region, averages
+from decon_core.analysis.regions import Averages, Level, Regions
 from decon_core.analysis.resolution import Groups
 from decon_core.arrays import Bools, Floats, Ints
 from decon_core.errors import InputError, listed
@@ -28,6 +29,7 @@ _NOT_OF_THE_POSTERIOR = {"cell_covariance", "held_out_mean", "held_out_variance"
 DEPARTURE = "reference_departure"
 
 _BLOCK_VALUES = 2_000_000
+_SOLVING = Lock()
 _UNIT_NAMES = {"cpm": "CPM", "tpm": "TPM"}
 
 
@@ -88,6 +90,10 @@ class Result:
     def groups(self) -> Groups:
         return Groups.of(self.outline)
 
+    @cached_property
+    def regions(self) -> Regions:
+        return Regions(self.anatomy, self.outline.seen)
+
     @property
     def units(self) -> str:
         """For people to read; blank if they are the input's own."""
@@ -106,6 +112,13 @@ class Result:
     @cached_property
     def gene_index(self) -> Names:
         return Names("gene", self.genes, self.gene_names, *other_names(self.genes))
+
+    def row_of(self, gene: str) -> int:
+        """As `gene_index.one`, but a name that is spelt exactly spares making the index."""
+        for names in (self.genes, self.gene_names):
+            if count := names.count(gene.strip()):
+                return names.index(gene.strip()) if count == 1 else self.gene_index.one(gene)
+        return self.gene_index.one(gene)
 
     @cached_property
     def status(self) -> Ints:
@@ -176,7 +189,7 @@ class Result:
         names = {"cell_mean", *extras}.intersection(self.estimate.plan["variables"])
         stored = {name: self.estimate.read(name, _rows(genes)) for name in names}
         stored["status"], problem = self.status[genes], self.problem
-        with threadpool_limits(1):  # the matrices are too small to share out
+        with _SOLVING, threadpool_limits(1):  # the matrices are too small to share out
             return solver.contrast_variances(
                 [problem.genes[at] for at in genes], problem.totals[genes], stored, weights
             )
@@ -188,9 +201,8 @@ class Result:
 
     def averages(self, sets: Sequence[Bools], genes: Ints | None = None) -> Level:
         """Genes × sets of cells. Cells that are in no sample are left out."""
-        seen = self.outline.seen
-        regions = [Region.of(self.anatomy, cells, seen) for cells in sets]
-        parts = [averages(regions, partial(self.read, b), len(b)) for b in self.blocks(genes)]
+        averages = Averages(list(map(self.regions.of, sets)))
+        parts = [averages.of(partial(self.read, b), len(b)) for b in self.blocks(genes)]
         return Level.joined(parts)
 
 

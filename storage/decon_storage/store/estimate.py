@@ -16,12 +16,14 @@ from decon_core.arrays import Arrays
 from decon_core.errors import RunError
 from decon_core.methods import METHODS, method_named
 from decon_core.methods.base import Status
+from decon_storage.store.chunks import read_genes
 from decon_storage.store.consistency import contradictions, counts_by_status
 from decon_storage.store.folder import DamagedError, Document, Store, is_intact
 from decon_storage.store.layout import Layout
 from decon_storage.store.problems import StoredProblem
 from decon_storage.store.zarr_group import (
     CheckedGroup,
+    array_metadata,
     chunk_key,
     chunk_shapes,
     empty_group,
@@ -132,8 +134,15 @@ class Estimate:
     def _chunk_shapes(self) -> dict[str, tuple[int, ...]]:
         return chunk_shapes(self.store, self.group)
 
+    @cached_property
+    def _metadata(self) -> dict[str, Document]:
+        return array_metadata(self.store, self.group)
+
     def read(self, name: str, selection: Any = slice(None)) -> np.ndarray:
         """Part of one variable or coordinate, without the cost of importing xarray."""
+        if name in self.plan["variables"]:
+            axes = selection if isinstance(selection, tuple) else (selection,)
+            return read_genes(self.store, self.group, name, self._metadata[name], *axes)
         array = self._readable[name]
         assert isinstance(array, zarr.Array)
         return np.asarray(array.oindex[selection])

@@ -71,8 +71,12 @@ def rounded(values: np.ndarray, bits: int) -> np.ndarray:
     return pattern.view(np.float64)
 
 
+def array_metadata(store: Store, group: str) -> dict[str, Document]:
+    return json.loads(store.read(f"{group}/zarr.json"))["consolidated_metadata"]["metadata"]
+
+
 def chunk_shapes(store: Store, group: str) -> dict[str, tuple[int, ...]]:
-    arrays = json.loads(store.read(f"{group}/zarr.json"))["consolidated_metadata"]["metadata"]
+    arrays = array_metadata(store, group)
     return {name: (*a["chunk_grid"]["configuration"]["chunk_shape"],) for name, a in arrays.items()}
 
 
@@ -86,6 +90,14 @@ def encoded(values: np.ndarray, genes: int) -> bytes:
         values = np.pad(values, [(0, genes - len(values))] + [(0, 0)] * (values.ndim - 1))
     compressed = _BLOSC.encode(np.ascontiguousarray(values))
     return compressed + _checksum(compressed)
+
+
+def decode(chunk: bytes, is_compressed: bool, out: np.ndarray) -> None:
+    """Into an array of the chunk's shape. Format 1 left some variables uncompressed."""
+    if is_compressed:
+        _BLOSC.decode(memoryview(chunk)[:-4], out)
+    else:
+        out[...] = np.frombuffer(chunk, out.dtype, out.size).reshape(out.shape)
 
 
 class CheckedGroup(WrapperStore[ZarrStore]):
@@ -107,12 +119,12 @@ class CheckedGroup(WrapperStore[ZarrStore]):
         self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None
     ) -> Buffer | None:
         found = await super().get(key, prototype, byte_range)
-        if "/c/" in key and not (found and _matches_checksum(found.to_bytes())):
+        if "/c/" in key and not (found and matches_checksum(found.to_bytes())):
             raise DamagedError(self.location, f"{self.group}/{key}")
         return found
 
 
-def _matches_checksum(chunk: bytes) -> bool:
+def matches_checksum(chunk: bytes) -> bool:
     return len(chunk) > 4 and _checksum(chunk[:-4]) == chunk[-4:]
 
 

@@ -12,7 +12,7 @@ from decon_core.analysis.enrichment import (
     compare,
     posterior_q_values,
 )
-from decon_core.analysis.regions import Level, Region, averages
+from decon_core.analysis.regions import Averages, Level, Regions
 from decon_core.errors import InputError
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.lineage.layout import TreeLayout, founders, is_timed
@@ -99,7 +99,7 @@ def test_region_means_are_exact_and_their_sds_are_bounds(seed):
     gut = cells_named(anatomy, ["E"])
     sets = [gut, cells_named(anatomy, tissues=["muscle"]), ~gut, anatomy.tissue_of != 0]
     sets.append(rng.random(len(anatomy)) < 0.7)
-    found = averages([Region.of(anatomy, cells, seen) for cells in sets], read, 1)[0]
+    found = Averages(list(map(Regions(anatomy, seen).of, sets))).of(read, 1)[0]
     true = np.column_stack([np.average(draws, 1, anatomy.weights * cells * seen) for cells in sets])
     np.testing.assert_allclose(found.mean, true.mean(axis=0))
     assert (found.sd >= true.std(axis=0) - 1e-12).all()
