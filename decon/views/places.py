@@ -1,6 +1,6 @@
 """Where one gene is higher or lower: `decon top --gene`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pandas import DataFrame
@@ -11,6 +11,9 @@ from decon_core.analysis.descriptions import CellSet, group_sets, natural_sets
 from decon_core.analysis.enrichment import Comparison, Enrichment, RootComparison, compare
 from decon_core.analysis.two_levels import two_level_misfits
 from decon_core.arrays import Bools, Floats
+
+if TYPE_CHECKING:
+    from decon_core.analysis.conditions.changes import Changes
 
 _SETS_AT_ONCE = 1024
 _AS_GOOD = 6.0  # in chi-square: two descriptions that the data do not choose between
@@ -25,8 +28,10 @@ def places_of(question: Question, gene: int, by_group: bool) -> tuple[DataFrame,
     batches = (targets[at : at + _SETS_AT_ONCE] for at in range(0, len(sets), _SETS_AT_ONCE))
     sides = Comparison.joined([question.sides(batch, np.array([gene]))[0] for batch in batches])
     resolved = np.array(list(map(question.resolves, targets))).T
-    found = _tested(question, gene, targets, sides, *(resolved & question.testable[gene]))
-    misfit, flat = _misfits(question, gene, np.array(targets) & result.outline.seen)
+    if changes := question.changes(np.array([gene])):
+        changes = changes.of_genes(slice(None))  # with only its own few sets
+    found = _tested(question, changes, targets, sides, *(resolved & question.testable[gene]))
+    misfit, flat = _misfits(question, changes, gene, np.array(targets) & result.outline.seen)
     table = DataFrame(
         _labels(question, sets)
         | question.columns(sides, found)
@@ -70,17 +75,17 @@ def _labels(question: Question, sets: list[CellSet]) -> dict[str, Any]:
 
 def _tested(
     question: Question,
-    gene: int,
+    changes: "Changes | None",
     targets: list[Bools],
     sides: Comparison,
     higher: Bools,
     lower: Bools,
 ) -> Enrichment:
-    if not (changes := question.changes):
+    if not changes:
         return compare(RootComparison.of(sides), higher, lower, question.min_fold)
     from decon_core.analysis.conditions.folds import FoldPosterior
 
-    changes, posteriors = changes.of_genes(np.array([gene])), []
+    posteriors = []
     for at, cells in enumerate(targets):
         if (higher[at] or lower[at]) and changes.places(cells):
             posteriors.append(FoldPosterior.of(changes, cells, sides[[at]]))
@@ -89,10 +94,12 @@ def _tested(
     return FoldPosterior.joined(posteriors).enrichment(higher, lower, question.min_fold)
 
 
-def _misfits(question: Question, gene: int, sets: Bools) -> tuple[Floats, float]:
+def _misfits(
+    question: Question, changes: "Changes | None", gene: int, sets: Bools
+) -> tuple[Floats, float]:
     """The chi-square of the measurements about each set's own level or change, and about none."""
-    if question.changes:
-        return question.changes.of_genes(np.array([gene])).misfits(sets, question.sign)
+    if changes:
+        return changes.misfits(sets, question.sign)
     if question.versus:
         return np.full(len(sets), np.nan), np.nan
     averages = GateAverages.of(of_genes(question.result.problem, slice(gene, gene + 1)))

@@ -97,21 +97,24 @@ class Question:
         known = (result.testable | result.undetected) & (versus.testable | versus.undetected)
         return known & (result.testable | versus.testable)
 
-    @cached_property
-    def changes(self) -> "Changes | None":
+    def changes(self, genes: Ints | None = None) -> "Changes | None":
         """The model of how genes differ from `versus`, if the conditions share cells and gates."""
         if self.versus is None:
             return None
         from decon_core.analysis.conditions.changes import Changes  # SciPy is slow to import
 
-        return Changes.between(self.result.problem, self.versus.problem)
+        return Changes.between(self.result.problem, self.versus.problem, genes)
+
+    @cached_property
+    def _all_changes(self) -> "Changes | None":
+        return self.changes()
 
     def _tested(self, sides: Comparison, cells: Bools) -> Enrichment:
         higher, lower = (self.testable & asked for asked in self.resolves(cells))
-        if (higher | lower).any() and self.changes and self.changes.places(cells):
+        if (higher | lower).any() and (changes := self._all_changes) and changes.places(cells):
             from decon_core.analysis.conditions.folds import FoldPosterior
 
-            posterior = FoldPosterior.of(self.changes, cells, sides)
+            posterior = FoldPosterior.of(changes, cells, sides)
             return posterior.enrichment(higher, lower, self.min_fold)
         return compare(RootComparison.of(sides), higher, lower, self.min_fold)
 

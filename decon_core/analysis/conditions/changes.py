@@ -19,6 +19,7 @@ from scipy.sparse import csr_array
 from decon_core.analysis.conditions.ratios import GateRatios
 from decon_core.analysis.descriptions import natural_sets
 from decon_core.arrays import Bools, Floats, Ints
+from decon_core.numerics.blocks import by_blocks
 from decon_core.problem import Problem
 
 # The prior of |θ|, as weight, mean and sd: from about 1.4-fold to a complete loss. The pattern
@@ -30,7 +31,7 @@ _UNPLACED = 1 + len(_DIFFUSE_SDS)  # hypotheses: no change, and the diffuse ones
 # Before any gene is seen: unchanged, diffuse, in one set. They count as this many genes.
 _FIRST_GUESS, _GUESS_GENES = (0.6, 0.1, 0.3), 30
 _MOST_SETS, _KEPT = 600, 12
-_LEARNING_STEPS, _GENES_AT_ONCE = 40, 25_000
+_LEARNING_STEPS, _LEARNING_GENES = 40, 25_000
 _MOST_MOVED = 0.1
 _BLOCK_VALUES = 1_000_000
 _LEAK = 1e-3  # of the largest share that a cell has in a gate
@@ -127,30 +128,33 @@ class Changes:
     log_bayes_factor: Floats
 
     @classmethod
-    def of(cls, ratios: GateRatios) -> "Changes":
-        """Very many genes are taken in interleaved parts, and the first gives the prior."""
-        sets, genes = _candidates(ratios), np.arange(len(ratios.change))
-        model, count = SetModel(ratios, sets), -(-len(genes) // _GENES_AT_ONCE)
-        parts, found, prior = [genes[start::count] for start in range(count)], [], None
-        for part in parts:
-            likelihood, fits = _likelihoods(model, ratios.of_genes(part))
-            prior = _learnt_prior(likelihood, _first_guess(sets)) if prior is None else prior
-            likelihood *= prior
-            likelihood /= likelihood.sum(axis=1, keepdims=True)
-            found.append(_likeliest(likelihood, fits))
-        order = np.argsort(np.concatenate(parts))
-        return cls(
-            ratios, sets, *(np.concatenate(each)[order] for each in zip(*found, strict=True))
-        )
+    def of(cls, ratios: GateRatios, genes: Ints | None = None) -> "Changes":
+        """Of every gene, or the given ones. With very many, an even sample gives the prior."""
+        sets, step = _candidates(ratios), -(-len(ratios.change) // _LEARNING_GENES)
+        model = SetModel(ratios, sets)
+        found = _likelihoods(model, ratios.of_genes(slice(None, None, step)))
+        prior = _learnt_prior(found[0], _first_guess(sets))
+        if genes is not None or step > 1:
+            ratios, found = ratios.of_genes(slice(None) if genes is None else genes), []
+
+        def likeliest(block: slice) -> list[np.ndarray]:
+            own = [each[block] for each in found] or _likelihoods(model, ratios.of_genes(block))
+            return _likeliest(own[0] * prior, SetFits(*own[1:]))
+
+        return cls(ratios, sets, *by_blocks(likeliest, len(ratios.change)))
 
     @classmethod
-    def between(cls, first: Problem, second: Problem) -> "Changes | None":
+    def between(
+        cls, first: Problem, second: Problem, genes: Ints | None = None
+    ) -> "Changes | None":
         ratios = GateRatios.between(first, second)
-        return cls.of(ratios) if ratios else None
+        return cls.of(ratios, genes) if ratios else None
 
-    def of_genes(self, genes: Ints) -> "Changes":
+    def of_genes(self, genes: Ints | slice) -> "Changes":
+        """With only the sets that are likely for them."""
         by_gene = {field.name: getattr(self, field.name)[genes] for field in fields(self)[2:]}
-        return Changes(self.ratios.of_genes(genes), self.sets, **by_gene)
+        kept, by_gene["chosen"] = np.unique(by_gene["chosen"], return_inverse=True)
+        return Changes(self.ratios.of_genes(genes), self.sets[kept], **by_gene)
 
     def places(self, cells: Bools) -> bool:
         """Whether the gates that both conditions share can place a change in these cells."""
@@ -159,7 +163,12 @@ class Changes:
     def pattern_sums(self, weights: Floats) -> Floats:
         """The shared pattern summed with a row of weights for each set: genes × likeliest sets."""
         by_group = self.ratios.groups.totals(weights)
-        return np.take_along_axis(self.ratios.pattern @ by_group.T, self.chosen, 1)
+
+        def of_block(genes: slice) -> list[Floats]:
+            sums = self.ratios.of_genes(genes).pattern @ by_group.T
+            return [np.take_along_axis(sums, self.chosen[genes], 1)]
+
+        return by_blocks(of_block, len(self.chosen))[0]
 
     def misfits(self, sets: Bools, sign: int) -> tuple[Floats, float]:
         """The first gene's chi-square about a change of this sign in each set, and about none."""
@@ -182,25 +191,30 @@ def _candidates(ratios: GateRatios) -> Bools:
     return sets[np.sort(np.argsort(-reach, kind="stable")[:_MOST_SETS])]
 
 
-def _likelihoods(model: SetModel, ratios: GateRatios) -> tuple[Floats, SetFits]:
-    """Genes × hypotheses, relative to each gene's best: the unplaced ones, rises, then falls."""
-    genes, step = len(ratios.change), max(_BLOCK_VALUES // (model.sets * len(ratios.rows)), 1)
-    logs = np.empty((genes, _UNPLACED + 2 * model.sets), np.float32)
-    logs[:, :_UNPLACED] = _diffuse_log_bayes_factors(ratios)
-    score, information = np.empty((2, genes, model.sets), np.float32)
-    for block in (slice(start, start + step) for start in range(0, genes, step)):
-        fits = model.fit(ratios.of_genes(block))
-        score[block], information[block] = fits.score, fits.information
-        logs[block, _UNPLACED:] = np.hstack([fits.log_bayes_factors(sign) for sign in (1, -1)])
-    logs -= logs.max(axis=1, keepdims=True)
-    return np.exp(np.maximum(logs, -50, out=logs), out=logs), SetFits(score, information)
+def _likelihoods(model: SetModel, ratios: GateRatios) -> list[Floats]:
+    """Genes × hypotheses, relative to each gene's best: the unplaced ones, rises, then falls.
+
+    The fields of `SetFits` follow.
+    """
+    unplaced = _diffuse_log_bayes_factors(ratios).astype(np.float32)
+
+    def of_block(genes: slice) -> list[Floats]:
+        fits = model.fit(ratios.of_genes(genes))
+        placed = (fits.log_bayes_factors(sign) for sign in (1, -1))
+        logs = np.hstack([unplaced[genes], *placed], dtype=np.float32)
+        logs -= logs.max(axis=1, keepdims=True)
+        return [np.exp(np.maximum(logs, -50)), fits.score, fits.information]
+
+    step = max(_BLOCK_VALUES // (model.sets * len(ratios.rows)), 1)
+    return by_blocks(of_block, len(ratios.change), step)
 
 
-def _likeliest(posterior: Floats, fits: SetFits) -> list[np.ndarray]:
+def _likeliest(odds: Floats, fits: SetFits) -> list[np.ndarray]:
     """The fields of `Changes` that are by gene."""
+    posterior = odds / odds.sum(axis=1, keepdims=True)
     placed = posterior[:, _UNPLACED:]
-    kept, blocks = min(_KEPT, placed.shape[1]), np.array_split(placed, 1 + len(placed) // 1000)
-    best = np.vstack([np.argpartition(block, -kept)[:, -kept:].copy() for block in blocks])
+    kept = min(_KEPT, placed.shape[1])
+    best = np.argpartition(placed, -kept)[:, -kept:]
     falls, chosen = np.divmod(best, fits.score.shape[1])
     fits = SetFits(*(np.take_along_axis(v, chosen, 1).astype(float) for v in vars(fits).values()))
     size, size_sd = fits.size(1.0 - 2 * falls)

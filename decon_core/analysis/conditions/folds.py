@@ -6,6 +6,7 @@ T's level that lies in S. A diffuse change is judged from the two conditions' ow
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr
@@ -19,11 +20,13 @@ from decon_core.analysis.enrichment import (
 )
 from decon_core.analysis.regions import averaging
 from decon_core.arrays import Bools, Floats
+from decon_core.numerics.blocks import slices
 
 _UNCHANGED_SD = 0.04  # of θ: a change too small for the model to tell from none
 _WIDER = 0.25  # the share of a set that must lie beyond T for the rest to be a rival
 _UNLIKELY, _NEGLIGIBLE = 0.01, 1e-4
 _BISECTIONS = 12
+_GENES_AT_ONCE = 8192
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,8 @@ class FoldPosterior:
     @classmethod
     def of(cls, changes: Changes, cells: Bools, apart: Comparison) -> "FoldPosterior":
         """`apart` compares the two conditions' estimates for these cells."""
+        if len(blocks := slices(len(changes.chosen), _GENES_AT_ONCE)) > 1:
+            return cls.joined([cls.of(changes.of_genes(at), cells, apart[at]) for at in blocks])
         ratios, groups = changes.ratios, changes.ratios.groups
         weights = averaging(groups.anatomy, cells & groups.seen)
         level = ratios.pattern @ groups.totals(weights)
@@ -87,20 +92,24 @@ class FoldPosterior:
         fold = (1 + size) / (1 - size)
         return np.where(np.abs(size) > 1 - 3 * step, np.where(size > 0, np.inf, 0), fold)
 
-    @property
+    @cached_property
     def _changed(self) -> Floats:
         return self.probability.sum(axis=1) + self.diffuse
 
     def _changed_below(self, size: Floats) -> Floats:
         """The probability of a change whose θ is below `size`."""
         below = self.diffuse * ndtr(-self.apart.z((1 + size) / (1 - size)))
+        gene, probability, mean, sd, least, mass = self._components
+        within = np.where(mass > 1e-12, (ndtr((size[gene] - mean) / sd) - least) / mass, mean < 0)
+        return below + np.bincount(gene, probability * within, len(size))
+
+    @cached_property
+    def _components(self) -> tuple[np.ndarray, ...]:
+        """The possible ones, with their mass below -1 and from there to 1, where θ lies."""
         gene, at = np.nonzero(self.probability)
         mean, sd = self.size[gene, at], self.size_sd[gene, at]
-        # θ lies between -1 and 1.
-        least, reached, most = (ndtr((edge - mean) / sd) for edge in (-1, size[gene], 1))
-        mass = np.maximum(most - least, 1e-300)
-        within = np.where(mass > 1e-12, (reached - least) / mass, mean < 0)
-        return below + np.bincount(gene, self.probability[gene, at] * within, len(size))
+        least, most = (ndtr((edge - mean) / sd) for edge in (-1, 1))
+        return gene, self.probability[gene, at], mean, sd, least, np.maximum(most - least, 1e-300)
 
 
 def _rival_odds(changes: Changes, cells: Bools) -> Floats:

@@ -11,7 +11,6 @@ from decon_core.arrays import Bools, Floats, Ints
 from decon_core.errors import InputError
 from decon_core.lineage.spelling import Names, positions
 from decon_core.methods.base import Status
-from decon_core.mixtures.expression import over_mixtures
 from decon_storage.inputs.mixtures.options import SEQUENCED
 from decon_storage.results.published import Result
 from decon_storage.store.folder import DamagedError
@@ -98,6 +97,8 @@ class MixtureRun(Result):
                 f"Run {self.run.number} has no signatures (see its warnings.txt). Repeat its "
                 "command with --expression, to take the types' levels from the reference."
             )
+        from decon_core.mixtures.expression import over_mixtures  # SciPy is slow to import
+
         return Level.joined([over_mixtures(self.in_each(block)) for block in self.blocks(genes)])
 
     def in_each(self, genes: Ints) -> Level:
