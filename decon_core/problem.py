@@ -50,7 +50,8 @@ class Noise:
 
     def covariance(self, expected: Floats, scale: Floats) -> Floats:
         """Genes × samples × samples, for genes whose totals were divided by `scale`."""
-        covariance = self.dispersion * expected[:, :, None] * expected[:, None, :]
+        covariance = expected[:, :, None] * expected[:, None, :]
+        covariance *= self.dispersion
         read_size = self.read_size / scale[:, None]
         diagonal = np.arange(expected.shape[1])
         # The extra read keeps a count of zero from being taken as exact.

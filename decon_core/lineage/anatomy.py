@@ -137,10 +137,14 @@ class Anatomy:
 
     def group_totals(self, values: Floats) -> Floats:
         """Sum values over each group, with no weights: (..., cells) to (..., groups)."""
-        columns = np.asarray(values, dtype=float).reshape(-1, len(self)).T
-        totals = self.column_totals(columns, np.ones(len(self))).T
-        return totals.reshape(*values.shape[:-1], len(self.group_sizes))
+        return self._row_totals(values, np.ones(len(self)))
 
     def group_means(self, values: Floats) -> Floats:
         """Average values over each group, by weight; an empty group gives 0."""
-        return self.group_totals(values * self.cell_weights) / self.group_weights
+        totals = self._row_totals(values, self.cell_weights)
+        return np.divide(totals, self.group_weights, order="C")
+
+    def _row_totals(self, values: Floats, scale: Floats) -> Floats:
+        columns = np.asarray(values, dtype=float).reshape(-1, len(self)).T
+        totals = self.column_totals(columns, scale).T
+        return totals.reshape(*values.shape[:-1], len(self.group_sizes))

@@ -10,10 +10,11 @@ import numpy as np
 
 from decon_core.arrays import Bools, Floats, Ints
 from decon_core.methods.base import Block, Status
-from decon_core.methods.shrinkage import FlatPrior
+from decon_core.methods.shrinkage import FlatPrior, Shrunk
 from decon_core.numerics.distinct import Distinct
 from decon_core.numerics.linalg import apply
 from decon_core.numerics.projection import Projector
+from decon_core.numerics.tiles import apply_to_each
 from decon_core.problem import Design
 
 # As shares of a gene's largest total: a misfit below the first is always put down to rounding,
@@ -29,16 +30,21 @@ class Fit:
     ----------
     levels
         Genes × distinct cells; `levels[:, distinct.of_column]` has every cell.
-    data
-        `design.basis.rows @ x`, genes × rank.
-    covariance
-        What noise leaves uncertain in `data`; None for an exact design.
+    totalling
+        Rank × distinct cells: the sum of the columns of the cells that each stands for.
+    shrunk
+        How noisy data were weighed, and what that leaves uncertain.
     """
 
     levels: Floats
-    data: Floats
+    totalling: Floats
     status: Ints
-    covariance: Floats | None = None
+    shrunk: Shrunk | None = None
+
+    @property
+    def data(self) -> Floats:
+        """`design.basis.rows @ x`, genes × rank."""
+        return apply_to_each(self.totalling, self.levels)
 
 
 class Feasible:
@@ -49,6 +55,7 @@ class Feasible:
         self.distinct = Distinct.columns(design.matrix)
         self._root_counts = np.sqrt(self.distinct.counts)
         self._projector = Projector(design.basis.rows[:, self.distinct.first] * self._root_counts)
+        self._totalling = self._projector.rows * self._root_counts
         self._prior = FlatPrior(design, self._projector.gram)
 
     def fit(self, block: Block) -> Fit:
@@ -59,7 +66,7 @@ class Feasible:
 
     def _fit_of(self, points: Floats, converged: Bools) -> Fit:
         status = np.where(converged, Status.OK, Status.NOT_CONVERGED)
-        return Fit(points / self._root_counts, apply(self._projector.rows, points), status)
+        return Fit(points / self._root_counts, self._totalling, status)
 
     def _denoised(self, block: Block) -> Fit:
         shrunk = self._prior.weigh(block)
@@ -67,7 +74,7 @@ class Feasible:
         fit = self._fit_of(
             *self._projector.project(shrunk.data, shrunk.dual, shrunk.softness, flat)
         )
-        return replace(fit, covariance=shrunk.covariance)
+        return replace(fit, shrunk=shrunk)
 
     def _exact(self, block: Block) -> Fit:
         basis = self.design.basis
@@ -81,8 +88,7 @@ class Feasible:
             moved = abs(nearest - totals).max(axis=1) / totals.max(axis=1)
             adjusted = moved > _rounding_of(totals * block.scale[missed, None])
             again.status[adjusted & (again.status == Status.OK)] = Status.ADJUSTED
-            fit.levels[missed], fit.data[missed] = again.levels, again.data
-            fit.status[missed] = again.status
+            fit.levels[missed], fit.status[missed] = again.levels, again.status
         return fit
 
     def _nearest(self, totals: Floats) -> Floats:

@@ -24,14 +24,21 @@ _ROUNDS = 3
 class Shrunk:
     """For each gene, the projection that gives its posterior mode: b, C and the flat start.
 
-    `dual` is the projection's λ, and `covariance` that of the noiseless data, if x may be negative.
+    `dual` is the projection's λ if x may be negative. `errors` is the data's covariance about their
+    noiseless values, and `precision` the inverse of their whole covariance.
     """
 
     data: Floats
     softness: Floats
     level: Floats
     dual: Floats
-    covariance: Floats
+    errors: Floats
+    precision: Floats
+
+    @property
+    def covariance(self) -> Floats:
+        """Of the noiseless data, if x may be negative."""
+        return self.errors - self.errors @ self.precision @ self.errors
 
 
 class FlatPrior:
@@ -55,15 +62,17 @@ class FlatPrior:
             variance = np.maximum(variance, _LEAST_VARIANCE)
             data, errors = block.reduced(self.design, expected)
             assert errors is not None
-            prior = variance[:, None, None] * self.data_covariance + level_covariance
-            precision, _ = invert(prior + errors)
+            whole = errors + level_covariance
+            whole += variance[:, None, None] * self.data_covariance
+            precision, _ = invert(whole)
             dual = apply(precision, data)
             if remaining:
                 explained = (apply(self.data_covariance, dual) * dual).sum(axis=1)
-                variance *= explained / (precision * self.data_covariance).sum(axis=(1, 2))
+                freedom = np.vecdot(precision.reshape(len(block), -1), self.data_covariance.ravel())
+                variance *= explained / freedom
                 # Errors grow with the true totals, which the fit tells better than the data do.
                 expected = apply(self.design.basis.loadings, data - apply(errors, dual))
         level = np.maximum(_LEVEL_VARIANCE * (dual * self.flat).sum(axis=1), 0)
         assert errors is not None
         softness = errors / variance[:, None, None]
-        return Shrunk(data, softness, level, variance[:, None] * dual, prior @ precision @ errors)
+        return Shrunk(data, softness, level, variance[:, None] * dual, errors, precision)

@@ -14,7 +14,7 @@ from decon_core.numerics.accelerate import kernel
 from decon_core.numerics.factorisations import cholesky_solve
 from decon_core.numerics.lanes import LANES, load, store
 from decon_core.numerics.linalg import apply
-from decon_core.numerics.tiles import TILE_ROWS, padded, subtract_products
+from decon_core.numerics.tiles import TILE_ROWS, apply_to_each, padded, subtract_products
 
 # For B with orthonormal rows, or rows of that order.
 FIRST_RIDGE = 1e-2
@@ -48,7 +48,7 @@ class Projector:
         start: Floats | None = None,
     ) -> tuple[Floats, Bools]:
         """Each gene's x and whether it converged, from its b, first λ, C and start; None is 0."""
-        points, duals = apply(self.rows.T, guess), guess.copy()
+        points, duals = apply_to_each(self.columns, guess), guess.copy()
         if start is not None:
             points += start
         ridges = np.empty(len(data))
@@ -162,7 +162,9 @@ def _newton(
             weakest = max(weakest, factor[row, row])
         if crossed <= _FEW_CELLS and length == 1 and 1 / weakest > _SAFE_PIVOT + 10 * ridge:
             # The end is near, and the matrix needs no help.
-            settled, ridge = settled and ridge <= _LAST_RIDGE, _LAST_RIDGE
+            if settled and ridge <= _LAST_RIDGE:
+                return _LAST_RIDGE
+            settled, ridge = False, _LAST_RIDGE
     return 0.0
 
 
@@ -196,7 +198,7 @@ def _update_gram(
     width = columns.shape[1]
     for first in range(0, count, TILE_ROWS):
         for row in range(TILE_ROWS):
-            cell, sign = np.int64(crossed[first + row]), 0.0
+            cell, sign = int(crossed[first + row]), 0.0
             if first + row < count:
                 sign, counted[cell] = 2.0 * counted[cell] - 1, not counted[cell]
             for lane in range(0, width, LANES):

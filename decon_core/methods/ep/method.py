@@ -85,9 +85,9 @@ class ExpectationPropagation(Method):
                     values[left] = getattr(again, name)
 
         inner, variance = found.inverse, found.variance
-        if fit.covariance is not None:
+        if fit.shrunk:
             # The mean moves by V Aᵀ M⁻¹ for each unit of the data, which noise leaves uncertain.
-            carried = inner @ fit.covariance @ inner
+            carried = inner @ fit.shrunk.covariance @ inner
             added = self.propagation.products.quadratic(carried) / self.distinct.counts
             inner, variance = inner - carried, variance + found.site_variance**2 * added
         mean, variance, sites = (

@@ -76,7 +76,7 @@ class Estimate:
             store.write_document(estimate._plan_key, plan)
         # NFS would remember for a minute that the folder was absent, and hide workers' records.
         store.make_folder(estimate._records_folder)
-        if estimate.damaged_metadata():
+        if store.holds_cubes and estimate.damaged_metadata():
             files = empty_group(layout, plan["attributes"], plan["chunk_size"])
             for name, data in files.items():
                 store.write(f"{estimate.group}/{name}", data)

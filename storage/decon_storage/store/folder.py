@@ -57,6 +57,8 @@ def digest(*parts: Any) -> str:
 class Store:
     """Files under one folder or URL. A reader sees a file whole or not at all."""
 
+    holds_cubes = True
+
     def __init__(self, location: str | os.PathLike[str]) -> None:
         location = os.fspath(location).removeprefix("file://")
         self.is_local = not is_url(location)

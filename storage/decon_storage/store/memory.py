@@ -8,7 +8,7 @@ from decon_storage.store.folder import DamagedError, Store
 class MemoryStore(Store):
     """Files that it lacks are read from the store `behind` it, which is never written to."""
 
-    is_local = False
+    is_local = holds_cubes = False
     location = "the Dataset"
 
     def __init__(self, behind: Store | None = None) -> None:
