@@ -17,6 +17,7 @@ from decon_storage.results.published import Result
 
 if TYPE_CHECKING:
     from decon_core.analysis.conditions.changes import Changes
+    from decon_core.analysis.conditions.folds import FoldPosterior
 
 __all__ = ["Question", "lineage_cells", "unresolved_groups"]
 
@@ -41,8 +42,13 @@ class Question:
         """For each target, every gene in order."""
         result, sides = self.result, self.sides(targets)
         labels = {"gene": result.genes, "gene_name": result.gene_names}
+        posteriors = self._posteriors(targets, sides)
         for at, cells in enumerate(targets):
-            found = self._tested(sides[:, at], cells)
+            higher, lower = (self.testable & asked for asked in self.resolves(cells))
+            if at in posteriors:
+                found = posteriors.pop(at).enrichment(higher, lower, self.min_fold)
+            else:
+                found = compare(RootComparison.of(sides[:, at]), higher, lower, self.min_fold)
             columns = labels | self.columns(sides[:, at], found) | {"status": result.status_names}
             order = found.order(self.fdr, self.direction)
             yield DataFrame(columns | result.departures).take(order).reset_index(drop=True)
@@ -105,18 +111,17 @@ class Question:
 
         return Changes.between(self.result.problem, self.versus.problem, genes)
 
-    @cached_property
-    def _all_changes(self) -> "Changes | None":
-        return self.changes()
+    def _posteriors(
+        self, targets: Sequence[Bools], sides: Comparison
+    ) -> "dict[int, FoldPosterior]":
+        """For those targets that the model of changes can speak of."""
+        asked = [at for at, cells in enumerate(targets) if any(self.resolves(cells))]
+        if not (asked and self.testable.any() and (changes := self.changes())):
+            return {}
+        from decon_core.analysis.conditions.folds import FoldPosterior
 
-    def _tested(self, sides: Comparison, cells: Bools) -> Enrichment:
-        higher, lower = (self.testable & asked for asked in self.resolves(cells))
-        if (higher | lower).any() and (changes := self._all_changes) and changes.places(cells):
-            from decon_core.analysis.conditions.folds import FoldPosterior
-
-            posterior = FoldPosterior.of(changes, cells, sides)
-            return posterior.enrichment(higher, lower, self.min_fold)
-        return compare(RootComparison.of(sides), higher, lower, self.min_fold)
+        placed = (at for at in asked if changes.places(targets[at]))
+        return {at: FoldPosterior.of(changes, targets[at], sides[:, at]) for at in placed}
 
     def columns(self, sides: Comparison, found: Enrichment) -> dict[str, Any]:
         low, high = sides.here.interval(Z95)

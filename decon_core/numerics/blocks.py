@@ -37,13 +37,14 @@ def by_blocks(
     return wholes
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def thread_count() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_THREADS)
 
 
 def in_threads(work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
     """As `map`, on several cores, and only a few items ahead of the answers that were taken."""
-    threads = min(usable_cores(), _MOST_THREADS)
+    threads = thread_count()
     coming: deque[Future[Answer]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for item in items:

@@ -6,10 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from decon_core.arrays import Ints
+from decon_core.numerics.blocks import thread_count
 from decon_storage.store.folder import DamagedError, Document, Store
 from decon_storage.store.zarr_group import chunk_key, decode, matches_checksum
 
-_THREADS = 8  # which also hide the wait for object storage
+_REMOTE_THREADS = 8  # to hide the wait for each chunk
 
 
 def read_genes(
@@ -52,6 +53,6 @@ def read_genes(
     if len(parts) == 1:
         fill(parts[0])
     else:
-        with ThreadPoolExecutor(_THREADS) as pool:
+        with ThreadPoolExecutor(thread_count() if store.is_local else _REMOTE_THREADS) as pool:
             list(pool.map(fill, parts))
     return values

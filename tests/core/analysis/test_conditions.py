@@ -32,7 +32,7 @@ def found(changes, cells, min_fold=1.0):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_loss_is_found_where_it_is_and_nowhere_else(seed, monkeypatch):
-    monkeypatch.setattr(model, "_GENES_AT_ONCE", GENES - seed)
+    monkeypatch.setattr(model, "_LEARNING_GENES", GENES - seed)
     rng = np.random.default_rng(seed)
     wild = patterns(rng)
     mutant = wild * np.where((np.arange(GENES) < 30)[:, None] & lineage("ABpr"), 0.1, 1)
