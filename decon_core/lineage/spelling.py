@@ -28,6 +28,11 @@ def folded(name: str) -> str:
     return name.lower() if name.isascii() else name.translate(_DASHES).casefold()
 
 
+def is_database_id(name: str) -> bool:
+    """Whether it is an id of Ensembl, RefSeq, WormBase or FlyBase."""
+    return bool(_VERSIONED.fullmatch(name))
+
+
 def unversioned(name: str) -> str:
     """Only databases' ids have versions; the .10 of Y110A7A.10 is part of the name."""
     match = _VERSIONED.fullmatch(name)

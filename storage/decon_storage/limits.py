@@ -31,6 +31,7 @@ FILE_BYTES = Limit(2**30, "bytes, after decompression", "Split it, or save it as
 XLSX_BYTES = Limit(2**28, "bytes in a workbook, after decompression", "Save it as CSV.")
 XLSX_CELLS = Limit(10_000_000, "cells in a sheet's used range", "Clear stray cells, or use CSV.")
 H5AD_BYTES = Limit(2**32, "bytes in an h5ad file, after decompression", _SMALLER)
+MTX_BYTES = Limit(2**31, "bytes in an mtx file, after decompression", "Give the h5 file.")
 NEWICK_BYTES = Limit(2**24, "bytes in a Newick file", "Give the sublineage that you sorted.")
 LINE_BYTES = Limit(2**23, "bytes in one line", "Check that it is a table.")
 ROWS = Limit(2_000_000, "rows in a table", _SMALLER)

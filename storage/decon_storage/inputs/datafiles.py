@@ -72,6 +72,14 @@ class Part:
     matrix: Matrix
     strict: bool
 
+    def sharing_names(self, others: list["Part"]) -> "Part":
+        """With the last part's names of genes if they are equal, so that one copy is kept."""
+        matrix, last = self.matrix, others[-1].matrix if others else None
+        if last is None or matrix.rows != last.rows:
+            return self
+        aliases = last.aliases if matrix.aliases == last.aliases else matrix.aliases
+        return replace(self, matrix=replace(matrix, rows=last.rows, aliases=aliases))
+
 
 def joined(parts: list[Part], notes: list[str]) -> Matrix:
     """Match genes by name. Where a wide table lacks a gene, its values are missing."""
@@ -87,7 +95,11 @@ def joined(parts: list[Part], notes: list[str]) -> Matrix:
     if len(parts) == 1:
         return first
     genes, rows = list(first.rows), []
+    in_order = np.arange(len(genes))
     for part in parts:
+        if part.matrix.rows == first.rows:
+            rows.append(in_order)
+            continue
         found = positions(part.matrix.rows, genes)
         new = np.flatnonzero(found < 0)
         found[new] = len(genes) + np.arange(len(new))

@@ -54,7 +54,7 @@ def read_expression(
         others = [names[0] for at, names in enumerate(offer.samples) if at not in chosen.values()]
         unused += others
         if chosen:
-            found.append(_load(offer, chosen, file, notes))
+            found.append(_load(offer, chosen, file, notes).sharing_names(found))
         else:
             source.hashes.pop(source.label, None)
         if others and chosen:

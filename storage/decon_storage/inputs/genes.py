@@ -29,6 +29,7 @@ _COUNTERS = {"N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"} | {
 _TOTALS = {"total", "totals", "sum", "grand total", "total reads", "total counts", "library size"}
 # Under these names, a row is dropped only if it is the sum of the others.
 _MAY_BE_TOTALS = r"(?i)^$|total|sums?$|summ[ae]|somme|gesamt|^all\b|lib.*size|depth"
+_NOT_GENES = "|".join([_MAY_BE_TOTALS, *sorted(_TOTALS | _COUNTERS)])  # and some that are
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sept?|Oct|Nov|Dec|Mrz|Mär|Mai|Okt|Dez)"
 # The worm's own sep-1 and oct-2 are not dates: a spreadsheet writes Sep-01 or 2-Oct.
 _DATE = re.compile(
@@ -67,8 +68,10 @@ def gene_matrix(
 
 def _are_genes(names: Sequence[str], values: Any) -> Bools:
     """Not the aligners' counts of unassigned reads, nor a row of totals."""
-    kept = np.array([n not in _COUNTERS and n.lower().rstrip(": ") not in _TOTALS for n in names])
-    doubtful = np.flatnonzero(kept & _holding(names, _MAY_BE_TOTALS))
+    kept, suspects = np.ones(len(names), bool), np.flatnonzero(_holding(names, _NOT_GENES))
+    for row, name in ((row, names[row]) for row in suspects.tolist()):
+        kept[row] = name not in _COUNTERS and name.lower().rstrip(": ") not in _TOTALS
+    doubtful = [row for row in suspects if kept[row] and re.search(_MAY_BE_TOTALS, names[row])]
     if len(doubtful) and isinstance(values, np.ndarray) and kept.sum() > 2:
         sums = np.nansum(values[kept], axis=0)
         kept[doubtful] = ~np.isclose(2 * values[doubtful], sums, rtol=1e-4).all(axis=1)
@@ -83,6 +86,8 @@ def _holding(names: Sequence[str], pattern: str) -> Bools:
 def _unique(genes: Sequence[str], aliases: list[tuple[str, ...]]) -> Sequence[str]:
     """Where a symbol is blank or repeated, the gene's id stands in for it."""
     for names in aliases:
+        if len(distinct := set(genes)) == len(genes) and distinct.isdisjoint(MISSING):
+            break
         uses = Counter(genes)
         pairs = zip(genes, names, strict=True)
         genes = [

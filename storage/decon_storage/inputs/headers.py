@@ -24,6 +24,13 @@ def lacks_corner(header: list[str], rows: list[list[str]]) -> bool:
     return heading_key(header[0]) not in _CORNERS or all(row[0].isdigit() for row in rows)
 
 
+def counts_rows(column: list[str]) -> bool:
+    """Whether a column only numbers the rows, from 0 or 1."""
+    if column[:1] not in (["0"], ["1"]):
+        return False
+    return column == [str(row + int(column[0])) for row in range(len(column))]
+
+
 def is_comment(fields: list[str]) -> bool:
     return fields[0].startswith(("# ", "##", "```")) or (
         fields[0].startswith("#") and extent(fields) == 1

@@ -16,6 +16,7 @@ FAILED_FORMULA = re.compile(r"#(DIV/0!|NAME\?|[A-ZÀ-Ý_¡]{3,12}[!?])|Err:\d{3}
 
 _GROUPING = r"[ '’\x{a0}\x{202f}\x{2009}](\d{3})"
 _GROUPED = r"^[-+]?[1-9]\d{0,2}[%s]\d{3}$"  # 1,234 and 1.234 can be read two ways
+_DECIMAL_COMMA = r",(\d{1,2}|\d{4,})$"
 _MANY = 20
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?%?$"
 
@@ -39,6 +40,8 @@ def parse_numbers(blocks: Callable[[], Iterable[pa.Array]], count: int) -> Float
         for where, block in _placed(blocks()):
             values[where] = _plain(block)
     except pa.ArrowInvalid:
+        if _fill_from_decimal_commas(values, blocks()):
+            return values
         decimal = _decimal_mark(lambda: map(_ungrouped, blocks()))
         for where, block in _placed(blocks()):
             values[where] = _localised(_ungrouped(block), decimal, where.start)
@@ -83,6 +86,23 @@ def _plain(block: pa.Array) -> Floats:
     if text.max(initial=0) > ord("9") or not pc.min(pc.binary_length(block)).as_py():
         block = pc.if_else(_is_missing(block), None, block)
     return np.asarray(block.cast(pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def _fill_from_decimal_commas(values: Floats, blocks: Iterable[pa.Array]) -> bool:
+    """The quick way, which holds if commas are the only marks, and one cannot mark thousands."""
+    is_certain = False
+    for where, block in _placed(blocks):
+        validity, offsets, text = block.buffers()
+        if b"." in (text := bytes(text or b"")):
+            return False
+        buffers = [validity, offsets, pa.py_buffer(text.replace(b",", b"."))]
+        pointed = pa.Array.from_buffers(block.type, len(block), buffers, offset=block.offset)
+        try:
+            values[where] = _plain(pointed)
+        except pa.ArrowInvalid:
+            return False
+        is_certain = is_certain or pc.match_substring_regex(block, _DECIMAL_COMMA).true_count > 0
+    return is_certain
 
 
 def _ungrouped(block: pa.Array) -> pa.Array:

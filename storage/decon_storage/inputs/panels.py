@@ -107,7 +107,7 @@ def read_panel(
         file = DataFile(each, units, strand)
         offer = recognised(file)
         matrix, more = measurements(file, offer)
-        parts.append(Part(matrix, bool(offer.units)))
+        parts.append(Part(matrix, bool(offer.units)).sharing_names(parts))
         notes += more
     assert offer is not None
     matrix = joined(_named_apart(parts), notes)

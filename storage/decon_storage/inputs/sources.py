@@ -48,6 +48,15 @@ class Source:
 
     def read(self, limit: limits.Limit = limits.FILE_BYTES) -> bytes:
         """The file's content, decompressed if it is gzip."""
+        content = self.stream(limit)
+        return (
+            content.getvalue()
+            if isinstance(content, io.BytesIO)
+            else self._gathered(content, limit)
+        )
+
+    def stream(self, limit: limits.Limit) -> io.BufferedIOBase:
+        """The same, to be decompressed piece by piece."""
         assert isinstance(self.given, str)
         with reading(self.given):
             filesystem, path = located(self.given)
@@ -56,12 +65,12 @@ class Source:
                 data = self._gathered(file, limit)
             self.hashes[self.label] = hashlib.sha256(data).hexdigest()
             if not data.startswith(GZIP):
-                return data
-            with gzip.open(io.BytesIO(data)) as unpacked:
-                while unpacked.read(_PIECE):  # measured before any is kept
-                    limit.check(unpacked.tell(), self.label)
-                unpacked.seek(0)
-                return self._gathered(unpacked, limit)
+                return io.BytesIO(data)
+            unpacked = gzip.GzipFile(fileobj=io.BytesIO(data))
+            while unpacked.read(_PIECE):  # measured before any is kept
+                limit.check(unpacked.tell(), self.label)
+            unpacked.seek(0)
+            return unpacked
 
     def _gathered(self, file: io.BufferedIOBase, limit: limits.Limit) -> bytes:
         content = io.BytesIO()

@@ -13,7 +13,13 @@ from decon_core.arrays import Bools, Floats, Ints
 from decon_core.errors import InputError, listed, suggestion
 from decon_storage import limits
 from decon_storage.inputs.bulk import Block, trimmed
-from decon_storage.inputs.headers import extent, header_position, is_comment, lacks_corner
+from decon_storage.inputs.headers import (
+    counts_rows,
+    extent,
+    header_position,
+    is_comment,
+    lacks_corner,
+)
 from decon_storage.inputs.names import heading_key, repeated
 from decon_storage.inputs.numbers import (
     FAILED_FORMULA,
@@ -75,8 +81,9 @@ class Table(ABC):
     def words(self, column: int) -> list[str]:
         """A column of names or labels, in which no formula may have failed."""
         values = self.text(column)
-        for row, value in enumerate(values):
-            if value.startswith(("#", "Err:")) and FAILED_FORMULA.fullmatch(value):
+        whole = "".join(values)
+        for row, value in enumerate(values if "#" in whole or "Err:" in whole else ()):
+            if FAILED_FORMULA.fullmatch(value):
                 raise self.error_at(row, column, "")
         return values
 
@@ -142,7 +149,8 @@ class Table(ABC):
 
     def led_by(self, *headings: str) -> "Table":
         """The table with its column of names first, if one of `headings` stands further right."""
-        numeric = all(text in MISSING or is_number(text) for text in self.text(0))
+        first = (text.as_py() for block in self._blocks([0]) for text in block)
+        numeric = all(text in MISSING or is_number(text) for text in first)
         column = self.find(*headings) if numeric else None
         if not column:
             return self
@@ -335,7 +343,6 @@ def table_from(
 def _has_content(table: Table, column: int) -> bool:
     """An unnamed column is dropped if it is blank, or only counts rows that the next one names."""
     values = table.text(column)
-    if values[:1] in (["0"], ["1"]) and column + 2 < len(table.header):
-        counts = values == [str(row + int(values[0])) for row in range(len(values))]
-        return not counts or all(map(is_number, filter(None, table.text(column + 1))))
+    if column + 2 < len(table.header) and counts_rows(values):
+        return all(map(is_number, filter(None, table.text(column + 1))))
     return any(values)

@@ -1,10 +1,16 @@
-"""Lines that are split in bulk give what they give one by one, and most lines are split so."""
+"""The quick ways of reading give what the general ones give, and ordinary files take them."""
+
+import tracemalloc
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from decon_core.errors import InputError
 from decon_storage.inputs import rows
+from decon_storage.inputs.numbers import parse_numbers
+from decon_storage.inputs.panels import read_panel
+from decon_storage.inputs.sources import Source
 from decon_storage.inputs.tables import read_table
 
 ODD_FIELDS = (
@@ -63,3 +69,29 @@ def test_only_the_head_of_an_ordinary_table_is_read_line_by_line(tmp_path, monke
     assert table.lines.tolist() == list(range(2, 30_001))
     assert table.numbers([1])[:, 0].astype(int).tolist() == list(range(1, 30_000))
     assert len(checked) < 200
+
+
+@pytest.mark.parametrize(
+    ("texts", "numbers"),
+    [
+        (["1,5", "1,234", "NA", "-2", ""], [1.5, 1.234, np.nan, -2, np.nan]),
+        (["1,5", "1.234,5"], [1.5, 1234.5]),
+        (["1,234,567", "1,234"], [1234567, 1234]),
+        (["1,5e3", "1 234,25"], [1500, 1234.25]),
+    ],
+)
+def test_one_decimal_mark_holds_for_all_blocks(texts, numbers):
+    found = parse_numbers(lambda: (pa.array([text]) for text in texts), len(texts))
+    np.testing.assert_array_equal(found, numbers)
+
+
+def test_files_of_one_sample_share_one_copy_of_their_genes(tmp_path):
+    genes, files = 10_000, 40
+    for sample in range(files):
+        (tmp_path / f"s{sample}.txt").write_text("".join(f"gene{n}\t{n}\n" for n in range(genes)))
+    tracemalloc.start()
+    panel = read_panel(Source(f"{tmp_path}/*.txt"), "counts")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    np.testing.assert_array_equal(panel.values, np.tile(np.arange(genes), (files, 1)))
+    assert peak < 4 * panel.values.nbytes  # a name takes eight times the room of a value

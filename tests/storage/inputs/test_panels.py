@@ -14,6 +14,7 @@ from decon_core.errors import InputError
 from decon_core.lineage.spelling import positions
 from decon_storage.inputs.mixtures.options import ReadingOptions
 from decon_storage.inputs.mixtures.reading import read_inputs
+from decon_storage.inputs.panels import read_panel
 from decon_storage.inputs.references import read_reference
 from decon_storage.inputs.sources import Source
 
@@ -137,6 +138,16 @@ def gzipped_h5ad_with_raw(folder):
     in_memory_with_raw(folder).write_h5ad(folder / "a.h5ad")
     (folder / "a::b.h5ad.gz").write_bytes(gzip.compress((folder / "a.h5ad").read_bytes()))
     return folder / "a::b.h5ad.gz"
+
+
+@pytest.mark.parametrize("order", ["ink", "ikn", "nik", "nki", "kin", "kni", "rink", "ink_"])
+def test_the_columns_of_10x_features_are_known_in_any_order(tmp_path, order):
+    columns = {"i": [*IDS, "CD3"], "n": [*GENES, "CD3_TotalSeqB"], "k": with_antibody()[1]}
+    features = pd.DataFrame(columns | {"r": range(41), "_": "chr1"})[list(order)]
+    features.to_csv(tenx_folder(tmp_path) / "features.tsv.gz", sep="\t", header=False, index=False)
+    panel = read_panel(Source(str(tmp_path)), "counts")
+    assert panel.aliases == {"gene_name": tuple(GENES)}
+    pd.testing.assert_frame_equal(frame(panel), COUNTS.set_axis(IDS), check_dtype=False)
 
 
 def mixture_inputs(mixtures, cells=COUNTS, labels=None, **options):

@@ -2,16 +2,19 @@
 
 import io
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from decon_core.errors import InputError
+from decon_core.lineage.spelling import is_database_id
 from decon_storage import limits
 from decon_storage.files import exists
 from decon_storage.inputs.formats.base import DataFile, Offer
 from decon_storage.inputs.formats.hdf5 import array_offer, check_size, opened
+from decon_storage.inputs.headers import counts_rows
 from decon_storage.inputs.rows import read_rows
 from decon_storage.inputs.sources import Source
 
@@ -23,6 +26,7 @@ IN_FOLDER = (
     "outs/filtered_feature_bc_matrix.h5",
 )
 _GENES = "Gene Expression"
+_HEADER_BYTES = 2**22
 
 # Cells × features, the barcodes, and each feature's id, name and kind.
 Contents = tuple[Any, list[str], list[str], list[str], list[str]]
@@ -69,20 +73,10 @@ def _from_h5(source: Source) -> Contents:
 
 
 def _from_folder(source: Source) -> Contents:
-    from scipy.io import mminfo, mmread
-
-    data = source.read()
-    try:
-        rows, columns, entries, *_ = mminfo(io.BytesIO(data))
-        limits.ROWS.check(max(rows, columns), source.label)
-        limits.VALUES.check(entries, source.label)
-        values = sparse.csr_array(mmread(io.BytesIO(data)).T)
-    except InputError:
-        raise
-    except (ValueError, OverflowError) as error:
-        raise source.error(f"this is not a whole mtx file ({error}). Copy it again.") from None
+    values = _matrix(source)
     barcodes = [fields[0] for fields in _beside(source, "barcodes")]
     features = _beside(source, "features", "genes")
+    columns, rows = values.shape
     if values.shape != (len(barcodes), len(features)):
         if values.shape != (len(features), len(barcodes)):
             raise source.error(
@@ -90,8 +84,40 @@ def _from_folder(source: Source) -> Contents:
                 f"{len(features):,} features and {len(barcodes):,} barcodes. Copy all three again."
             )
         values = sparse.csr_array(values.T)
-    ids, names, kinds = ([[*fields, "", ""][at] for fields in features] for at in range(3))
-    return values, barcodes, ids, names, kinds
+    return values, barcodes, *_feature_columns(features)
+
+
+def _matrix(source: Source) -> sparse.csr_array:
+    """Transposed, which is cells × features if Cell Ranger wrote it."""
+    from scipy.io import mminfo, mmread
+
+    content = source.stream(limits.MTX_BYTES)
+    try:
+        rows, columns, entries, *_ = mminfo(io.BytesIO(content.read(_HEADER_BYTES)))
+        limits.ROWS.check(max(rows, columns), source.label)
+        limits.VALUES.check(entries, source.label)
+        content.seek(0)
+        values = sparse.coo_array(mmread(content))
+    except InputError:
+        raise
+    except (ValueError, OverflowError) as error:
+        raise source.error(f"this is not a whole mtx file ({error}). Copy it again.") from None
+    content.close()
+    if values.dtype.kind == "i" and np.array_equal(narrow := values.data.astype("i4"), values.data):
+        values.data = narrow
+    return sparse.csr_array(values.T)
+
+
+def _feature_columns(features: list[list[str]]) -> tuple[list[str], list[str], list[str]]:
+    """Ids, names and kinds. The file has no header, so what its columns hold tells their order."""
+    columns = [list(column) for column in zip_longest(*features, fillvalue="") if any(column)]
+    kinds = next((column for column in columns if _GENES in column), [])
+    columns = [column for column in columns if column is not kinds]
+    columns = [column for column in columns if not counts_rows(column)] or columns
+    ids, names, *_ = *columns, [""] * len(features), [""] * len(features)
+    if sum(map(is_database_id, names)) > sum(map(is_database_id, ids)):
+        ids, names = names, ids
+    return ids, names, kinds
 
 
 def _beside(source: Source, *stems: str) -> list[list[str]]:
