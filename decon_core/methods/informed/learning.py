@@ -148,7 +148,7 @@ def _learn_prior(
         fitted = state.levels @ gates.rows.T
         if step in (_SETTLING[0], _STEPS - 1):
             data = average.data(observed, baseline, fitted, state.misfit_scale)
-            odds = average.odds(state, list(map(average.fit_linear, data, state.levels)))
+            odds = average.odds(state, map(average.fit_linear, data, state.levels))
             probabilities, by_gene = _model_probabilities(odds, trust)
             weights = 1 - by_gene[:, FLAT + 1 :].sum(axis=1)  # a flat gene is a field too
         if _FIRST_UPDATE <= step < _STEPS - 1:

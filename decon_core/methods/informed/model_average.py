@@ -1,5 +1,6 @@
 """The models of a gene, averaged by their posterior probabilities."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -83,7 +84,7 @@ class ModelAverage:
         return bool((data.is_exact or dark) and (guess**2).mean() > (_NARROW * guess.mean()) ** 2)
 
     @staticmethod
-    def odds(state: FieldState, linear: list[list[ModelFit | None]]) -> Floats:
+    def odds(state: FieldState, linear: Iterable[list[ModelFit | None]]) -> Floats:
         """Genes × models: evidence over the best model's. A broken fit has none."""
         others = [[fit.log_evidence if fit else np.nan for fit in gene] for gene in linear]
         values = np.column_stack([state.log_evidence, others])

@@ -174,6 +174,7 @@ class Store:
     def read_arrays(self, key: str) -> Arrays:
         data = self.read(key)
         archive, checksum = data[:-_DIGEST_BYTES], data[-_DIGEST_BYTES:]
+        del data
         if hashlib.sha256(archive).digest() != checksum:
             raise DamagedError(self.location, key)
         with np.load(io.BytesIO(archive)) as arrays:
@@ -183,8 +184,8 @@ class Store:
         """Write an npz archive followed by its SHA-256."""
         buffer = io.BytesIO()
         np.savez(buffer, allow_pickle=False, **arrays)
-        archive = buffer.getvalue()
-        self.write(key, archive + hashlib.sha256(archive).digest(), replace=replace)
+        buffer.write(hashlib.sha256(buffer.getvalue()).digest())
+        self.write(key, buffer.getvalue(), replace=replace)
 
     def claim_document(self, key: str, document: Mapping[str, Any]) -> Document:
         """The intact document at `key`, which is `document` unless another came first."""
