@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from decon_flows.execution.clusters import connected
-from decon_flows.execution.jobs import Job, Outcome, gene_range, run_jobs
+from decon_flows.execution.jobs import Job, Outcome, Workers, gene_range, run_jobs
 from decon_flows.execution.monitor import Monitor
 from decon_flows.options import ClusterOptions
 from decon_storage.store.estimate import Estimate
@@ -54,17 +54,55 @@ def chunk_backlog(
     return Backlog(label, estimate.plan["genes"], jobs, few)
 
 
+@dataclass(frozen=True)
+class Load:
+    """So many genes in so many jobs, with `few` as in a Backlog."""
+
+    genes: int
+    jobs: int
+    few: float
+
+
 def compute_missing(stages: Sequence[Stage], options: ClusterOptions, monitor: Monitor) -> None:
     """Run the stages in order, on one cluster that is started only if it is needed."""
     waiting = [backlog for stage in stages for backlog in stage.backlogs if backlog.jobs]
-    small = all(each.few for each in waiting) and sum(e.missing / e.few for e in waiting) <= 1
-    tasks = sum(len(each.jobs) if each.few else each.missing for each in waiting)
-    with connected(options, monitor, small, tasks) as workers:
-        for stage in stages:
-            if jobs := [job for backlog in stage.backlogs for job in backlog.jobs]:
-                totals: Counter[str] = Counter()
-                for backlog in stage.backlogs:
-                    totals[backlog.label] += backlog.genes
-                work = partial(run_jobs, workers, jobs, totals, monitor, stage.superseded)
-                monitor.stage(f"work: {', '.join(totals)}", work)
-            stage.then()
+    loads = [Load(each.missing, len(each.jobs), each.few) for each in waiting]
+    with connected(options, monitor, _is_small(loads), _tasks(loads)) as workers:
+        _run_stages(stages, workers, monitor)
+
+
+def plan_and_compute(
+    plan: Callable[[], Sequence[Stage]],
+    foreseen: Sequence[Load],
+    modules: Sequence[str],
+    options: ClusterOptions,
+    monitor: Monitor,
+) -> None:
+    """If the work `foreseen` needs a cluster, plan while its workers start and import `modules`."""
+    if _is_small(foreseen):
+        compute_missing(plan(), options, monitor)
+        return
+    stages: list[Stage] = []
+    with connected(
+        options, monitor, False, _tasks(foreseen), lambda: stages.extend(plan()), modules
+    ) as workers:
+        _run_stages(stages, workers, monitor)
+
+
+def _is_small(loads: Sequence[Load]) -> bool:
+    return all(each.few for each in loads) and sum(each.genes / each.few for each in loads) <= 1
+
+
+def _tasks(loads: Sequence[Load]) -> int:
+    return sum(each.jobs if each.few else each.genes for each in loads)
+
+
+def _run_stages(stages: Sequence[Stage], workers: Workers | None, monitor: Monitor) -> None:
+    for stage in stages:
+        if jobs := [job for backlog in stage.backlogs for job in backlog.jobs]:
+            totals: Counter[str] = Counter()
+            for backlog in stage.backlogs:
+                totals[backlog.label] += backlog.genes
+            work = partial(run_jobs, workers, jobs, totals, monitor, stage.superseded)
+            monitor.stage(f"work: {', '.join(totals)}", work)
+        stage.then()

@@ -4,8 +4,10 @@ import logging
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
@@ -35,20 +37,28 @@ def check_cluster(options: ClusterOptions) -> None:
 
 @contextmanager
 def connected(
-    options: ClusterOptions, monitor: Monitor, small: bool = False, tasks: int = sys.maxsize
+    options: ClusterOptions,
+    monitor: Monitor,
+    small: bool = False,
+    tasks: int = sys.maxsize,
+    meanwhile: Callable[[], None] = lambda: None,
+    modules: Sequence[str] = (),
 ) -> Iterator[Workers | None]:
     """Workers, whose cluster and jobs are released on leaving; None to work in this process.
 
     `small` work would be over before local worker processes had started, so by default it gets
     none. Nor are more processes started by default than there can be `tasks` at once.
+    `meanwhile` is called while the workers start, and local ones import `modules`.
     """
     named = options.workers or options.scheduler or options.cluster_options
     if not tasks or (small and not named and options.cluster == "local" and not monitor.needs_dask):
+        meanwhile()
         yield None
         return
     from distributed import Client
 
     logging.getLogger("distributed").setLevel(logging.WARNING)  # or it floods Prefect's log
+    is_remote = bool(options.scheduler) or options.cluster != "local"
     with ExitStack() as stack:
         if address := options.scheduler:
             where = "scheduler_file" if os.path.isfile(address) else "address"
@@ -60,24 +70,32 @@ def connected(
                 ) from None
         else:
             stack.enter_context(main_module_hidden())
-            cluster = _started(options, small, tasks)
-            client = Client(stack.enter_context(cluster), set_as_default=False)
+            start = partial(_started, options, small, tasks, modules)
+            with ThreadPoolExecutor(1) as thread:
+                starting = thread.submit(lambda: stack.enter_context(start()))
+                if not is_remote:  # only a local cluster waits for its workers
+                    meanwhile()
+            cluster = starting.result()
+            client = Client(cluster, set_as_default=False)
         stack.enter_context(client)
         monitor.dashboard(client.dashboard_link)
         if options.cluster == "slurm":
             jobs = stack.enter_context(closing(SlurmJobs(cluster, options.workers, monitor)))
-            yield Workers(client, jobs.tend)
+            workers = Workers(client, jobs.tend)
         else:
-            may_arrive = bool(address) or options.cluster != "local"
-            yield Workers(client, Stalls(client, monitor, may_arrive).tend)
+            workers = Workers(client, Stalls(client, monitor, may_arrive=is_remote).tend)
+        if is_remote:
+            workers.tend(tasks)  # puts jobs in the queue
+            meanwhile()
+        yield workers
 
 
-def _started(options: ClusterOptions, small: bool, tasks: int) -> Any:
+def _started(options: ClusterOptions, small: bool, tasks: int, modules: Sequence[str]) -> Any:
     import dask
 
     keywords = options.cluster_options
     if options.cluster == "local":
-        keywords = _local_keywords(options, small, tasks) | keywords
+        keywords = _local_keywords(options, small, tasks, modules) | keywords
     elif options.cluster == "slurm":
         keywords = slurm_keywords(keywords)
     try:
@@ -105,7 +123,9 @@ def _cluster_class(name: str) -> Any:
         ) from None
 
 
-def _local_keywords(options: ClusterOptions, small: bool, tasks: int) -> dict[str, Any]:
+def _local_keywords(
+    options: ClusterOptions, small: bool, tasks: int, modules: Sequence[str]
+) -> dict[str, Any]:
     from dask.system import CPU_COUNT
     from distributed.system import MEMORY_LIMIT
 
@@ -116,6 +136,7 @@ def _local_keywords(options: ClusterOptions, small: bool, tasks: int) -> dict[st
         "memory_limit": 0,  # a task's memory is bounded, and an equal share could be too small
         "threads_per_worker": 1,
         "processes": not in_thread,
+        "preload": [] if in_thread else [f"{__package__}.own_worker", *modules],
         "host": LOOPBACK,
         "protocol": "tcp://",  # the in-process one looks up a route to a public address
         "dashboard_address": f"{LOOPBACK}:0",

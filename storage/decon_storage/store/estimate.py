@@ -102,6 +102,10 @@ class Estimate:
     def _records_folder(self) -> str:
         return f"{self.folder}/records"
 
+    @property
+    def is_planned(self) -> bool:
+        return self.store.exists(self._plan_key)
+
     @cached_property
     def plan(self) -> Document:
         return self.store.read_document(self._plan_key)

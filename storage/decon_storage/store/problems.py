@@ -1,7 +1,8 @@
 """A problem in the store: its design in one file, and its measurements in pages of genes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -59,11 +60,15 @@ class StoredProblem:
             **optional,
         )
 
+    @cached_property
+    def _read_page(self) -> Callable[[str], Arrays]:
+        return lru_cache(maxsize=1)(self.store.read_arrays)  # a worker's chunks come in order
+
     def read(self, rows: slice) -> tuple[tuple[str, ...], Floats]:
         """The names and totals of a range of genes."""
         first = rows.start - rows.start % _PAGE_GENES
         starts = range(first, rows.stop, _PAGE_GENES)
-        pages = [self.store.read_arrays(self._page_key(start)) for start in starts]
+        pages = [self._read_page(self._page_key(start)) for start in starts]
         within = slice(rows.start - first, rows.stop - first)
         genes, totals = (
             np.concatenate([page[name] for page in pages])[within] for name in ("genes", "totals")
