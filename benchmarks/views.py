@@ -88,7 +88,7 @@ def features(gene: str) -> list[Feature]:
         Feature("top", sisters, seconds=15),
         Feature("top", sisters | {"direction": "both"}, seconds=15),
         Feature("top", {"scan": "sisters"}),
-        Feature("top", {"versus": "wild", "lineage": "E"}, seconds=15, ways=of_folders),
+        Feature("top", {"versus": "wt", "lineage": "E"}, seconds=15, ways=of_folders),
         Feature("similar", {}, (gene,), 3),
         Feature("cluster", {"out": "clusters.csv"}),
         Feature("plot", {"out": "tree.png"}, (gene,), 3),
@@ -159,7 +159,7 @@ def _two_conditions(inputs: Path) -> str:
     table, samples, out = (inputs.parent / name for name in ("both.csv", "sheet.csv", "conditions"))
     wild.join(mutant.add_prefix("mutant-")).to_csv(table)
     renamed = sheet.add_prefix("mutant-", axis=0).rename_axis("sample")
-    pd.concat([sheet.assign(condition="wild"), renamed.assign(condition="mutant")]).to_csv(samples)
+    pd.concat([sheet.assign(condition="wt"), renamed.assign(condition="mutant")]).to_csv(samples)
     timed("run", table, "--samples", samples, "--units", "counts", "--method", "ep", "--out", out)
     return str(out)
 
@@ -190,7 +190,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("genes", nargs="?", type=int, default=_TARGET_GENES)
     parser.add_argument("--results", help="a simulated run of that many genes, to spare making one")
-    parser.add_argument("--conditions", help="the same, with a condition `wild` and one other")
+    parser.add_argument("--conditions", help="the same, with a condition `wt` and one other")
     parser.add_argument("--way", dest="ways", action="append", choices=WAYS)
     parser.add_argument("--only", action="append", help="the features whose command has this text")
     report(run(**{name: value for name, value in vars(parser.parse_args()).items() if value}))

@@ -22,6 +22,7 @@ from decon_flows.options import validated
 from decon_storage.exports.gene_lists import GENE_LIST, write_gene_list
 from decon_storage.exports.outputs import Outputs
 from decon_storage.exports.tables import TABLE_FORMATS, write_table
+from decon_storage.results.contrasts import averaged
 from decon_storage.results.held import run_of
 from decon_storage.results.published import Result
 from decon_storage.store.runs import Run
@@ -164,7 +165,7 @@ def _resolution(question: Question, cells: Bools) -> dict[str, Any]:
 
 def _places(question: Question, gene: int, by_group: bool) -> Answer:
     result = question.result
-    overall = result.averages([result.outline.seen], np.array([gene]))
+    overall = averaged(result, [result.outline.seen], np.array([gene]), exact=False)
     values = (overall.mean, *overall.interval(Z95))
     table, facts = places_of(question, gene, by_group)
     return table, facts | {

@@ -54,7 +54,9 @@ class Contrasts:
             self.swapped[at] = rank[0] > rank[1]
             step = -1 if self.swapped[at] else 1
             (first, second), ordered[:, at] = sets[::step], made[::step]
-            is_usable[at] = has_covariances and first.any() and not (first & second).any()
+            is_usable[at] = (
+                has_covariances and sets.any(axis=1).all() and not (first & second).any()
+            )
             is_rest[at] = np.array_equal(first | second, seen)
             members.append(np.flatnonzero(first))
         self.averages = Averages(ordered.ravel().tolist())

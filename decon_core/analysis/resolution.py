@@ -64,6 +64,11 @@ class Groups:
     def sizes(self) -> Ints:
         return np.bincount(self.of_cell)
 
+    @property
+    def members(self) -> Bools:
+        """Groups × cells."""
+        return self.of_cell == np.arange(len(self.sizes))[:, None]
+
     @cached_property
     def _terminal(self) -> Bools:
         tree = self.anatomy.tree

@@ -11,7 +11,7 @@ from pandas import DataFrame, Index
 from decon_core.analysis.descriptions import describe
 from decon_core.arrays import Bools, Floats, Ints
 from decon_core.lineage.layout import founder_names
-from decon_storage.results.contrasts import group_levels, group_means
+from decon_storage.results.contrasts import averaged_in_blocks, group_means
 from decon_storage.results.published import Result
 
 
@@ -82,17 +82,20 @@ class Selection:
 
     def blocks(self, moment: str) -> Iterator[tuple[slice, Floats]]:
         """Rows of `gene_table`, with their `mean` or `variance` at each position."""
+        if self.level == "group" and moment == "variance":
+            sets = list(self.result.groups.members[self.positions])
+            for rows, level in averaged_in_blocks(self.result, sets, self.genes):
+                yield rows, level.sd**2
+            return
         start = 0
         for genes in self.result.blocks(self.genes):
             yield slice(start, start + len(genes)), self._read(genes, moment)[:, self.positions]
             start += len(genes)
 
     def _read(self, genes: Ints, moment: str) -> Floats:
-        if self.level != "group":
-            return self.result.read(genes, f"{self.level}_{moment}")
-        if moment == "mean":
+        if self.level == "group":
             return group_means(self.result, genes)
-        return group_levels(self.result, genes).sd ** 2
+        return self.result.read(genes, f"{self.level}_{moment}")
 
 
 def members(result: Result, level: str) -> Bools:

@@ -1,13 +1,15 @@
 """Sets of cells in a published result: their averages and comparisons, read in blocks."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
-from decon_core.analysis.contrasts import Contrasts, Pairs
+from decon_core.analysis.contrasts import Contrasts, Moments, Pairs
 from decon_core.analysis.enrichment import Comparison
-from decon_core.analysis.regions import Level, averaging
+from decon_core.analysis.regions import Averages, Level, averaging
 from decon_core.arrays import Bools, Floats, Ints
+from decon_storage.results.cores import over_blocks
 from decon_storage.results.published import Result
 
 
@@ -34,10 +36,9 @@ def compared_in_blocks(
     sign: int = 0,
 ) -> Iterator[tuple[slice, Comparison]]:
     """Some positions in `genes` at a time."""
-    contrasts, start = contrasts_of(result, pairs, exact), 0
-    for block in result.blocks(genes):
-        yield slice(start, start + len(block)), contrasts.compared(result, block, sign)
-        start += len(block)
+    contrasts = contrasts_of(result, pairs, exact)
+    work = partial(contrasts.compared, sign=sign)
+    return over_blocks(result, work, genes, recomputes=len(contrasts.weights) > 0)
 
 
 def contrasts_of(result: Result, pairs: Pairs, exact: bool | Bools) -> Contrasts:
@@ -47,22 +48,36 @@ def contrasts_of(result: Result, pairs: Pairs, exact: bool | Bools) -> Contrasts
     )
 
 
-def averaged(result: Result, sets: Sequence[Bools], genes: Ints | None = None) -> Level:
-    """Genes × sets, like `Result.averages`, but with true variances where the method can."""
-    level, seen = result.averages(sets, genes), result.outline.seen
-    pieced = [not result.regions.of(cells).is_stored for cells in sets]
-    if result.has_covariances and any(pieced):
-        weights = averaging(result.anatomy, np.array(sets)[pieced] & seen)
-        variances = np.vstack([result.variances(block, weights) for block in result.blocks(genes)])
-        bounds = level.sd[:, pieced]
-        level.sd[:, pieced] = np.where(variances**0.5 < bounds, variances**0.5, bounds)
-    return level
+def averaged(
+    result: Result, sets: Sequence[Bools], genes: Ints | None = None, exact: bool = True
+) -> Level:
+    """Genes × sets of cells. Cells that are in no sample are left out.
+
+    With `exact`, the variance of a set that is not stored is computed again, and else bounded.
+    """
+    return Level.joined([level for _, level in averaged_in_blocks(result, sets, genes, exact)])
+
+
+def averaged_in_blocks(
+    result: Result, sets: Sequence[Bools], genes: Ints | None = None, exact: bool = True
+) -> Iterator[tuple[slice, Level]]:
+    regions = list(map(result.regions.of, sets))
+    pieced = [exact and result.has_covariances and not region.is_stored for region in regions]
+    weights = averaging(result.anatomy, np.array(sets)[pieced] & result.outline.seen)
+    averages = Averages(regions)
+
+    def work(moments: Moments, block: Ints) -> Level:
+        level = averages.of(partial(moments.read, block), len(block))
+        sds, bounds = moments.variances(block, weights) ** 0.5, level.sd[:, pieced]
+        level.sd[:, pieced] = np.where(sds < bounds, sds, bounds)
+        return level
+
+    return over_blocks(result, work, genes, recomputes=any(pieced))
 
 
 def group_levels(result: Result, genes: Ints) -> Level:
     """Genes × groups: the average over the cells of each."""
-    groups = result.groups
-    return averaged(result, list(groups.of_cell == np.arange(len(groups.sizes))[:, None]), genes)
+    return averaged(result, list(result.groups.members), genes)
 
 
 def group_means(result: Result, genes: Ints) -> Floats:

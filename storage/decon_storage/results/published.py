@@ -1,17 +1,18 @@
 """One method's published answer for one condition, read in parts without xarray or Dask."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from threading import Lock
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from decon_core.analysis.regions import Averages, Level, Regions
+from decon_core.analysis.regions import Level, Regions
 from decon_core.analysis.resolution import Groups
-from decon_core.arrays import Bools, Floats, Ints
+from decon_core.arrays import Arrays, Bools, Floats, Ints
 from decon_core.errors import InputError, listed
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.lineage.spelling import Names
@@ -29,7 +30,7 @@ _NOT_OF_THE_POSTERIOR = {"cell_covariance", "held_out_mean", "held_out_variance"
 DEPARTURE = "reference_departure"
 
 _BLOCK_VALUES = 2_000_000
-_SOLVING = Lock()
+_SOLVING = Lock()  # a prepared method serves one thread at a time
 _UNIT_NAMES = {"cpm": "CPM", "tpm": "TPM"}
 
 
@@ -172,38 +173,40 @@ class Result:
         return "cell_covariance" in self.estimate.plan["variables"]
 
     @cached_property
-    def _solver(self) -> Solver | None:
-        """None if the method has changed since, so that it would give another posterior."""
+    def solver_arguments(self) -> tuple[Any, ...]:
+        """Empty if the method has changed since, so that it would give another posterior."""
         attributes, outline = self.estimate.attributes, self.outline
         method = method_named(self.method)
         if not method.has_contrasts or method.version != attributes["algorithm_version"]:
-            return None
+            return ()
         learnt = self.run.store.read_arrays(self.estimate.learnt_key)
-        return Solver(method, attributes["settings"], learnt, outline.design, outline.per_unit)
+        return method, attributes["settings"], learnt, outline.design, outline.per_unit
 
-    def variances(self, genes: Ints, weights: Floats) -> Floats:
-        """Genes × weighted sums of the cells, computed again by the method. NaN if it cannot."""
-        if not len(weights) or (solver := self._solver) is None:
-            return np.full((len(genes), len(weights)), np.nan)
-        extras = solver.method.extra_variables(solver.settings).keys() - _NOT_OF_THE_POSTERIOR
+    @cached_property
+    def _solver(self) -> Solver:
+        return Solver(*self.solver_arguments)
+
+    def as_solved(self, genes: Ints) -> tuple[list[str], Floats, Arrays]:
+        """The names, totals and stored values from which the method rebuilds its posteriors."""
+        method, settings = self._solver.method, self._solver.settings
+        extras = method.extra_variables(settings).keys() - _NOT_OF_THE_POSTERIOR
         names = {"cell_mean", *extras}.intersection(self.estimate.plan["variables"])
         stored = {name: self.estimate.read(name, _rows(genes)) for name in names}
         stored["status"], problem = self.status[genes], self.problem
+        return [problem.genes[at] for at in genes], problem.totals[genes], stored
+
+    def variances(self, genes: Ints, weights: Floats) -> Floats:
+        """Genes × weighted sums of the cells, computed again by the method. NaN if it cannot."""
+        if not len(weights) or not self.solver_arguments:
+            return np.full((len(genes), len(weights)), np.nan)
+        given = self.as_solved(genes)
         with _SOLVING, threadpool_limits(1):  # the matrices are too small to share out
-            return solver.contrast_variances(
-                [problem.genes[at] for at in genes], problem.totals[genes], stored, weights
-            )
+            return self._solver.contrast_variances(*given, weights)
 
     def level(self, genes: Ints, level: str) -> Level:
         """The standard deviation is NaN for a method that has none."""
         mean, variance = (self.read(genes, f"{level}_{name}") for name in ("mean", "variance"))
         return Level(mean, np.sqrt(variance))
-
-    def averages(self, sets: Sequence[Bools], genes: Ints | None = None) -> Level:
-        """Genes × sets of cells. Cells that are in no sample are left out."""
-        averages = Averages(list(map(self.regions.of, sets)))
-        parts = [averages.of(partial(self.read, b), len(b)) for b in self.blocks(genes)]
-        return Level.joined(parts)
 
 
 def _rows(genes: Ints) -> Ints | slice:

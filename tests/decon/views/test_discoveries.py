@@ -10,6 +10,7 @@ from decon_core.analysis.enrichment import Comparison, compare
 from decon_core.lineage.names import cells_named
 from decon_core.simulation.embryo import Embryo
 from decon_core.simulation.patterns import Levels, one_lineage
+from decon_storage.results.contrasts import averaged
 from decon_storage.results.held import run_of
 from decon_storage.results.published import Result
 from tests.support.planted import WORM, lineage
@@ -82,7 +83,7 @@ def test_lineage_questions_on_real_mrna_beat_the_bound(founders):
     truth, result = founders[0], Result.of(run_of(founders[1]))
     bounded = 0
     for cells in LINEAGES:
-        both = result.averages([cells, ~cells])
+        both = averaged(result, [cells, ~cells], exact=False)
         sides = Comparison(both[:, 0], both[:, 1], -np.ones(len(truth)))
         found = compare(sides, result.testable, False).q_value <= FDR
         bounded += is_higher(truth, cells, ~cells)[np.array(result.genes)[found]].sum()
