@@ -119,15 +119,19 @@ class Solver:
         variances = np.full((len(genes), len(weights)), np.nan)
         for rows, method, block in self.blocks(None, genes, totals):
             solved = stored["status"][rows] != Status.FAILED
-            rows, block = rows[solved], block[solved]
-            given = {
-                name: self._as_solved(name, values[rows], method, block.scale)
-                for name, values in stored.items()
-            }
-            with tolerating_failure(block):
-                found = method.contrast_variances(block, given, weights[:, method.cells])
-                found[:, np.delete(weights, method.cells, axis=1).any(axis=1)] = np.nan
-                variances[rows] = np.maximum(found, 0) * block.scale[:, None] ** 2
+            waiting = [(rows[solved], block[solved])]
+            while waiting:
+                rows, block = waiting.pop()
+                given = {
+                    name: self._as_solved(name, values[rows], method, block.scale)
+                    for name, values in stored.items()
+                }
+                with tolerating_failure(block):
+                    found = method.contrast_variances(block, given, weights[:, method.cells])
+                    found[:, np.delete(weights, method.cells, axis=1).any(axis=1)] = np.nan
+                    variances[rows] = np.maximum(found, 0) * block.scale[:, None] ** 2
+                    continue
+                waiting += _halves(rows, block)
         return variances
 
     def _as_solved(self, name: str, values: Floats, method: Method, scale: Floats) -> Floats:
@@ -151,9 +155,9 @@ class Solver:
             solution = method.solve(block)
         if solution is not None:
             self.place(result, rows, method, solution, block.scale)
-        elif len(block) > 1:  # find the genes at fault
-            for half in np.array_split(np.arange(len(block)), 2):
-                self._solve_block(result, rows[half], method, block[half])
+            return
+        for half, part in _halves(rows, block):
+            self._solve_block(result, half, method, part)
 
     def place(
         self, result: Arrays, rows: Ints, method: Method, solution: Solution, scale: Floats | float
@@ -191,6 +195,12 @@ class Solver:
                 values = np.insert(values, unseen - np.arange(len(unseen)), np.nan, axis=-1)
             result[name][rows] = values
         result["status"][rows] = np.where(failed, Status.FAILED, solution.status)
+
+
+def _halves(rows: Ints, block: Block) -> list[tuple[Ints, Block]]:
+    """Of a block that failed, to find the genes at fault; none of a single gene."""
+    halves = np.array_split(np.arange(len(block)), 2) if len(block) > 1 else []
+    return [(rows[half], block[half]) for half in halves]
 
 
 @contextmanager

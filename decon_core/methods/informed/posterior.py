@@ -16,14 +16,20 @@ from decon_core.numerics.accelerate import kernel
 from decon_core.numerics.lanes import LANES, filled, load, store, total
 from decon_core.numerics.tiles import padded
 
-_FEW_CONTRASTS = 16  # for which a dense product is quicker than making a sparse matrix
-
 
 @dataclass(frozen=True, eq=False)
 class LowRank:
     columns: Floats  # U, cells × rank
     weights: Floats  # w
     scale: Floats | None = None  # the diagonal of S
+
+    def in_lanes(self) -> tuple[Floats, Floats, Floats]:
+        """U, S and w in U's precision, with U and w padded as the kernels need."""
+        columns, precision = self.columns, self.columns.dtype
+        if columns.shape[1] % LANES or not columns.flags.c_contiguous:
+            columns = padded(columns, precision)
+        scale = np.ones(len(columns)) if self.scale is None else self.scale
+        return columns, scale.astype(precision), padded(self.weights[None], precision)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,12 +68,9 @@ class Posterior:
         levels = anatomy.lineage_depth.max(initial=0) + 2
         shape = anatomy.cell_of, anatomy.lineage_depth, anatomy.tissue_of, weights
         for block in self.blocks:
-            columns, precision = block.columns, block.columns.dtype
-            if columns.shape[1] % LANES or not columns.flags.c_contiguous:
-                columns = padded(columns, precision)
-            given = self._scale(block).astype(precision), padded(block.weights[None], precision)
-            sums = np.zeros((levels + len(anatomy.tissues), columns.shape[1]), precision)
-            _add_squares(columns, *given, *shape, sums, cells, totals)
+            columns, scale, variances = block.in_lanes()
+            sums = np.zeros((levels + len(anatomy.tissues), columns.shape[1]), columns.dtype)
+            _add_squares(columns, scale, variances, *shape, sums, cells, totals)
         groups = totals / anatomy.group_weights**2
         if self.inherited:
             in_cells, in_groups = tree.variances(*self.inherited)
@@ -78,7 +81,7 @@ class Posterior:
         """Of each cell with one weighted sum of the cells."""
         covariance = self.independent * weights
         for block in self.blocks:
-            scale, precision = self._scale(block), block.columns.dtype
+            scale, precision = 1 if block.scale is None else block.scale, block.columns.dtype
             loadings = (scale * weights).astype(precision) @ block.columns
             covariance += scale * (block.columns @ (block.weights * loadings).astype(precision))
         if self.inherited:
@@ -90,13 +93,10 @@ class Posterior:
     def contrast_variances(self, contrasts: "Contrasts") -> Floats:
         variances = contrasts.squared @ self.independent
         for block in self.blocks:
-            variances += contrasts.of(block.columns, self._scale(block)) ** 2 @ block.weights
+            variances += contrasts.of(block)
         if self.inherited:
             variances += contrasts.inherited(*self.inherited)
         return variances
-
-    def _scale(self, block: LowRank) -> Floats:
-        return np.ones(len(self.mean)) if block.scale is None else block.scale
 
 
 class Contrasts:
@@ -105,7 +105,6 @@ class Contrasts:
     def __init__(self, weights: Floats, tree: TreeCovariance) -> None:
         self.weights = sparse.csr_array(weights)
         self.squared = self.weights.power(2)
-        self._dense = weights if len(weights) <= _FEW_CONTRASTS else None
         # One row for each contrast and mode that share a cell: its product with S is the loading.
         entries, modes = self.weights.tocoo(), len(tree.term)
         shared = (sparse.diags_array(entries.data) @ tree.matrix[entries.col]).tocoo()
@@ -116,12 +115,12 @@ class Contrasts:
         self._contrast, mode = np.divmod(pairs, max(modes, 1))
         self._term = tree.term[mode]
 
-    def of(self, columns: Floats, scale: Floats) -> Floats:
-        if self._dense is not None:
-            return (self._dense * scale).astype(columns.dtype) @ columns
-        weights = self.weights
-        scaled = (weights.data * scale[weights.indices]).astype(columns.dtype)
-        return sparse.csr_array((scaled, weights.indices, weights.indptr), weights.shape) @ columns
+    def of(self, block: LowRank) -> Floats:
+        columns, scale, weights = block.in_lanes()
+        entries, variances = self.weights, np.empty(self.weights.shape[0])
+        given = entries.indptr, entries.indices, entries.data
+        _contrast_squares(columns, scale, weights, *given, variances)
+        return variances
 
     def inherited(self, scale: Floats, variances: Floats) -> Floats:
         squares = (self._loadings @ scale) ** 2 * variances[self._term]
@@ -183,6 +182,26 @@ def _add_squares(
             store(sums, at, filled(sums.dtype.type(0)))
     for tissue in range(tissues):
         groups[len(depth) + tissue] += _square(sums, len(sums) - tissues + tissue, weights)
+
+
+@kernel
+def _contrast_squares(
+    columns: Floats,
+    scale: Floats,
+    weights: Floats,
+    bounds: Ints,
+    cells: Ints,
+    cell_weights: Floats,
+    squares: Floats,
+) -> None:
+    """The weighted square of each contrast's sum of rows. Contrasts are rows of a CSR matrix."""
+    sums = np.empty((1, columns.shape[1]), columns.dtype)
+    for contrast in range(len(squares)):
+        sums.fill(0)
+        for entry in range(bounds[contrast], bounds[contrast + 1]):
+            cell = int(cells[entry])
+            _add_row(sums, 0, scale[cell] * cell_weights[entry], columns, cell)
+        squares[contrast] = _square(sums, 0, weights)
 
 
 @kernel

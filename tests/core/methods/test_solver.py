@@ -18,3 +18,22 @@ def test_an_error_in_scipys_nnls_fails_one_gene_alone(monkeypatch, error):
     solver = Solver(method_named("constrained"), {}, {}, design, np.ones(2))
     found = solver.solve(["feasible", "infeasible"], np.array([[3.0, 1.0], [1.0, 3.0]]))
     assert found["status"].tolist() == [Status.OK, Status.FAILED]
+
+
+def test_an_error_in_one_genes_contrast_spares_the_others(monkeypatch):
+    method = method_named("ep")
+    design = Design(np.array([[1.0, 1.0, 1.0], [1.0, 1.0, 0.0]]), Anatomy(("a", "b", "c")))
+    solver = Solver(method, method.defaults, {}, design, np.ones(2))
+    genes, totals = ["w", "x", "y", "z"], np.array([[3.0, 1], [4, 2], [5, 1], [9, 2]])
+    given = genes, totals, solver.solve(genes, totals), np.array([[1.0, -1.0, 0.0]])
+    expected, intact = solver.contrast_variances(*given), method.contrast_variances
+
+    def breaks(self, block, *arguments):
+        if "y" in block.genes:
+            raise ArithmeticError
+        return intact(self, block, *arguments)
+
+    monkeypatch.setattr(method, "contrast_variances", breaks)
+    assert (expected > 0).all()
+    expected[2] = np.nan
+    np.testing.assert_allclose(solver.contrast_variances(*given), expected)
