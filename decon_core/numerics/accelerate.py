@@ -13,6 +13,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Every fast-math flag but those that assume away NaN and infinity.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": _FAST_MATH,
+    "no_cfunc_wrapper": True,  # unused, and slow to compile
+}
 
 
 _CHOSEN_PROCESSOR = numba.config.CPU_NAME  # type: ignore[attr-defined]
@@ -44,7 +50,6 @@ def _source(module: str) -> bytes:
 
 def kernel(function: Function) -> Function:
     """Compile a function, releasing the GIL so that its Dask worker keeps answering."""
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH}
     # Cache files are named after the function and written with no lock, so on a shared disk two
     # types of processor could each take the other's machine code for their own.
     function.__qualname__ += f"_{_PROCESSOR}"
@@ -52,6 +57,11 @@ def kernel(function: Function) -> Function:
     if callees := sorted(_callee_modules(function.__module__)):
         function.__qualname__ += f"_{zlib.crc32(b''.join(map(_source, callees))):08x}"
     try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # a read-only install with no writable home has nowhere to cache
-        return cast(Function, numba.njit(**options)(function))
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def subroutine(function: Function) -> Function:
+    """For a function that only kernels may call. With no entry from Python, it compiles faster."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))

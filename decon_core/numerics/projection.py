@@ -7,12 +7,11 @@ C, shrinking with the misfit, keeps the steps stable when few cells are positive
 """
 
 import numpy as np
-import scipy.linalg  # noqa: F401  numba's BLAS: loaded now, so that thread limits reach it
 
-from decon_core.arrays import Bools, Floats
-from decon_core.numerics.accelerate import kernel
+from decon_core.arrays import Bools, Floats, Ints
+from decon_core.numerics.accelerate import kernel, subroutine
 from decon_core.numerics.factorisations import cholesky_solve
-from decon_core.numerics.lanes import LANES, load, store
+from decon_core.numerics.lanes import LANES, filled, load, store
 from decon_core.numerics.linalg import apply
 from decon_core.numerics.tiles import TILE_ROWS, apply_to_each, padded, subtract_products
 
@@ -37,7 +36,10 @@ class Projector:
         self.rows = np.ascontiguousarray(rows)
         self.columns = np.ascontiguousarray(rows.T)
         self.gram = self.rows @ self.columns
-        self._padded = padded(self.columns), padded(self.gram)
+        self._padded, self._padded_gram = (
+            (padded(self.rows), padded(self.columns)),
+            padded(self.gram),
+        )
         self._exact = np.zeros_like(self.gram)
 
     def project(
@@ -101,30 +103,40 @@ class Projector:
         Returns the last ridge, from which a nearby problem can start, or 0 if it did not converge.
         """
         softness = self._exact if softness is None else softness
-        return _newton(self.rows, *self._padded, data, softness, point, dual, ridge)
+        # Made here, since each kind of array that a kernel makes adds to its time to compile.
+        gram, counted = self._padded_gram.copy(), np.ones(len(point), bool)
+        crossed = np.zeros(len(point) + TILE_ROWS, np.uint32)
+        rows, columns = self._padded
+        return _newton(rows, columns, gram, counted, crossed, data, softness, point, dual, ridge)
 
 
 @kernel
 def _newton(
     rows: Floats,
     columns: Floats,
-    full_gram: Floats,
+    gram: Floats,
+    counted: Bools,
+    crossings: Ints,
     data: Floats,
     softness: Floats,
     point: Floats,
     dual: Floats,
     ridge: float,
 ) -> float:
-    size, cells = rows.shape
-    gram, counted = full_gram.copy(), np.ones(cells, np.bool_)
-    positive, tiles = np.empty(cells), np.empty((2, TILE_ROWS, columns.shape[1]))
-    factor, step = np.empty((size, size)), np.empty(size)
+    size, cells, width = len(rows), len(columns), columns.shape[1]
+    by_cell, by_row = np.empty((2, rows.shape[1])), np.empty((2, width))
+    positive, change, gradient, step = by_cell[0], by_cell[1], by_row[0], by_row[1]
+    factor, tile, signed = (
+        np.empty((size, size)),
+        np.empty((TILE_ROWS, width)),
+        np.empty((TILE_ROWS, width)),
+    )
     data_norm = np.sqrt(_inner(data, data))
     settled = False  # whether the minimum for this ridge has been reached
     for _ in range(_MOST_STEPS):
         for cell in range(cells):
             positive[cell] = max(point[cell], 0.0)
-        gradient = np.dot(rows, positive)
+        _combine(positive, columns, gradient)
         misfit = unsolved = 0.0
         for row in range(size):
             gradient[row] = data[row] - gradient[row] - _inner(softness[row], dual)
@@ -140,16 +152,19 @@ def _newton(
         for row in range(size):
             gradient[row] -= ridge * dual[row]
 
-        _update_gram(gram, counted, point, columns, tiles[0], tiles[1])
+        _update_gram(gram, counted, point, columns, crossings, tile, signed)
         for row in range(size):
             for column in range(row + 1):
                 factor[row, column] = gram[row, column] + softness[row, column]
             factor[row, row] += ridge
             step[row] = gradient[row]
         cholesky_solve(factor, step, size, ridge, 0.0)  # only rounding takes a pivot below ridge
-        change = np.dot(step, rows)
-        curvature = _inner(step, np.dot(softness, step)) + ridge * _inner(step, step)
-        length = _line_search(point, change, _inner(gradient, step), curvature)
+        _combine(step, rows, change)
+        curvature = descent = 0.0
+        for row in range(size):
+            curvature += step[row] * (_inner(softness[row], step) + ridge * step[row])
+            descent += step[row] * gradient[row]
+        length = _line_search(point, change, descent, curvature)
         crossed = 0
         for cell in range(cells):
             point[cell] += length * change[cell]
@@ -168,7 +183,19 @@ def _newton(
     return 0.0
 
 
-@kernel
+@subroutine
+def _combine(weights: Floats, matrix: Floats, found: Floats) -> None:
+    """`weights @ matrix`, in two sums so that neither waits for the other."""
+    count, width = matrix.shape
+    for lane in range(0, width, LANES):
+        even, odd = filled(0.0), count % 2 * weights[0] * load(matrix, lane)
+        for row in range(count % 2, count, 2):
+            even = even + weights[row] * load(matrix, row * width + lane)
+            odd = odd + weights[row + 1] * load(matrix, (row + 1) * width + lane)
+        store(found, lane, even + odd)
+
+
+@subroutine
 def _inner(left: Floats, right: Floats) -> float:
     total = 0.0
     for index in range(len(left)):
@@ -176,22 +203,30 @@ def _inner(left: Floats, right: Floats) -> float:
     return total
 
 
-@kernel
+@subroutine
 def _update_gram(
-    gram: Floats, counted: Bools, point: Floats, columns: Floats, rows: Floats, signed: Floats
+    gram: Floats,
+    counted: Bools,
+    point: Floats,
+    columns: Floats,
+    crossed: Ints,
+    rows: Floats,
+    signed: Floats,
 ) -> None:
     """Make `gram` the sum of outer products of the positive cells' columns, by the shorter way.
 
-    Only its lower triangle is kept. `rows` and `signed` are room for a tile of columns.
+    Only its lower triangle is kept. The last three arguments are room to work in.
     """
     changed = positive = 0
     for cell in range(len(point)):
         positive += point[cell] >= 0
         changed += (point[cell] >= 0) != counted[cell]
     if positive <= 2 * changed:
-        gram.fill(0.0)
-        counted.fill(False)
-    crossed, count = np.zeros(len(point) + TILE_ROWS, np.uint32), 0
+        for at in range(0, gram.size, LANES):
+            store(gram, at, filled(0.0))
+        for cell in range(len(point)):
+            counted[cell] = False
+    count = 0
     for cell in range(len(point)):  # without a branch, which would be mispredicted
         crossed[np.uint64(count)] = cell
         count += (point[cell] >= 0) != counted[cell]
@@ -208,7 +243,7 @@ def _update_gram(
         subtract_products(gram, rows, signed)
 
 
-@kernel
+@subroutine
 def _line_search(point: Floats, change: Floats, descent: float, curvature: float) -> float:
     """The step length at which the dual's slope, piecewise linear and rising, is 0."""
     low, high, length = 0.0, np.inf, 1.0

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from decon_core.arrays import Floats
-from decon_core.numerics.accelerate import HAS_AVX512, kernel
+from decon_core.numerics.accelerate import HAS_AVX512, kernel, subroutine
 from decon_core.numerics.lanes import LANES, filled, load, store
 from decon_core.numerics.linalg import apply
 
@@ -97,12 +97,12 @@ def _multiply(
             lane += LANES * (1 + is_pair)
 
 
-@kernel
+@subroutine
 def _four(values: Floats, at: np.uint64, step: np.uint64) -> tuple[float, float, float, float]:
     return values[at], values[at + step], values[at + step + step], values[at + step + step + step]
 
 
-@kernel
+@subroutine
 def subtract_products(work: Floats, rows: Floats, scaled: Floats) -> None:
     """`work -= rowsᵀ scaled` in the lower triangle, for TILE_ROWS padded rows of each."""
     size, width = work.shape

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from decon_core.arrays import Floats, Ints
 from decon_core.methods.informed.tree_covariance import TreeCovariance
-from decon_core.numerics.accelerate import kernel
+from decon_core.numerics.accelerate import kernel, subroutine
 from decon_core.numerics.lanes import LANES, filled, load, store, total
 from decon_core.numerics.tiles import padded
 
@@ -204,7 +204,7 @@ def _contrast_squares(
         squares[contrast] = _square(sums, 0, weights)
 
 
-@kernel
+@subroutine
 def _add_row(sums: Floats, to: int, weight: float, rows: Floats, row: int) -> None:
     width = rows.shape[1]
     for lane in range(0, width, LANES):
@@ -212,7 +212,7 @@ def _add_row(sums: Floats, to: int, weight: float, rows: Floats, row: int) -> No
         store(sums, at, load(sums, at) + weight * load(rows, row * width + lane))
 
 
-@kernel
+@subroutine
 def _square(rows: Floats, row: int, weights: Floats) -> float:
     width, squares = rows.shape[1], filled(rows.dtype.type(0))
     for lane in range(0, width, LANES):
