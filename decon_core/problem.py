@@ -7,6 +7,7 @@ import numpy as np
 
 from decon_core.arrays import Bools, Floats, Ints
 from decon_core.lineage.anatomy import Anatomy
+from decon_core.numerics.linalg import RowProducts
 
 # Directions weaker than this, relative to the strongest, are rounding in a redundant design.
 _RANK_TOLERANCE = 1e-6
@@ -48,14 +49,20 @@ class Noise:
         together = self.replicate[:, None] == self.replicate
         return totals @ (together / together.sum(axis=0))
 
-    def covariance(self, expected: Floats, scale: Floats) -> Floats:
-        """Genes × samples × samples, for genes whose totals were divided by `scale`."""
-        covariance = expected[:, :, None] * expected[:, None, :]
-        covariance *= self.dispersion
+    @cached_property
+    def is_independent(self) -> bool:
+        return not np.triu(self.dispersion, 1).any()
+
+    def variance(self, expected: Floats, scale: Floats) -> Floats:
+        """Genes × samples, for genes whose totals were divided by `scale`."""
         read_size = self.read_size / scale[:, None]
-        diagonal = np.arange(expected.shape[1])
         # The extra read keeps a count of zero from being taken as exact.
-        covariance[:, diagonal, diagonal] += read_size * (expected + read_size)
+        return self.dispersion.diagonal() * expected**2 + read_size * (expected + read_size)
+
+    def covariance(self, expected: Floats, scale: Floats) -> Floats:
+        """The same as genes × samples × samples."""
+        covariance = self.dispersion * expected[:, :, None] * expected[:, None, :]
+        np.einsum("gii->gi", covariance)[...] = self.variance(expected, scale)
         return covariance
 
 
@@ -66,6 +73,10 @@ class Basis:
     rows: Floats  # rank × cells
     loadings: Floats  # samples × rank
     coordinates: Floats  # rank × samples, the pseudoinverse of `loadings`
+
+    @cached_property
+    def coordinate_products(self) -> RowProducts:
+        return RowProducts(self.coordinates)
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,28 +43,29 @@ class Block:
         genes = tuple(self.genes[gene] for gene in np.arange(len(self))[chosen])
         return replace(self, genes=genes, totals=self.totals[chosen], scale=self.scale[chosen])
 
-    def error_covariance(self, design: Design, expected: Floats | None = None) -> Floats:
-        """Genes × samples × samples, at `expected` totals or else at the replicates' means."""
-        assert design.noise is not None
-        if expected is None:
-            expected = design.noise.pooled(self.totals)
-        floored = np.maximum(expected, _EXPECTED_FLOOR * design.sizes)
-        return design.noise.covariance(floored, self.scale)
-
     def reduced(
         self, design: Design, expected: Floats | None = None
     ) -> tuple[Floats, Floats | None]:
         """The data as `y = design.basis.rows @ x + error`: y, and the error's covariance.
 
         Replicates and redundant fractions are merged by generalised least squares, which loses
-        nothing. The covariance is None for exact data.
+        nothing. The covariance is None for exact data. Otherwise it is that at `expected` totals,
+        or else at the replicates' means.
         """
         basis = design.basis
         merged = (basis.coordinates @ self.totals[:, :, None])[:, :, 0]  # rounds alike in any block
         if design.noise is None:
             return merged, None
-        errors = self.error_covariance(design, expected)
-        if len(basis.rows) == len(design.matrix):
+        if expected is None:
+            expected = design.noise.pooled(self.totals)
+        expected = np.maximum(expected, _EXPECTED_FLOOR * design.sizes)
+        is_full_rank = len(basis.rows) == len(design.matrix)
+        if is_full_rank and design.noise.is_independent:  # several times faster
+            return merged, basis.coordinate_products.gram(
+                design.noise.variance(expected, self.scale)
+            )
+        errors = design.noise.covariance(expected, self.scale)
+        if is_full_rank:
             return merged, basis.coordinates @ errors @ basis.coordinates.T
         # Contrasts hold error alone, so conditioning on them removes the part that they reveal.
         contrasts = np.linalg.qr(basis.loadings, mode="complete").Q[:, len(basis.rows) :]
