@@ -41,7 +41,8 @@ def unversioned(name: str) -> str:
 
 def loosest(name: str) -> str:
     """Equal for any two names that can match, and for some that cannot. For counting matches."""
-    return _as_in_r(_key(name))
+    key = _key(name)
+    return key if key.isalnum() and key[0].isalpha() else _as_in_r(key)
 
 
 def _key(name: str) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 
 from decon_core.arrays import Bools, Floats
 from decon_core.lineage.anatomy import Anatomy
+from decon_core.measurement.composition import Signatures
 from decon_core.measurement.dispersion import DEFAULT_VARIATION, Dispersion, estimate_dispersion
 from decon_core.measurement.libraries import WHOLE_TABLE, library_sizes
 from decon_core.measurement.rna_content import rna_content
@@ -27,7 +28,7 @@ class Calibration:
 
     `dispersion` is None for exact data. `content` is the factor that the gates' shares put on
     each cell's weight, and `read_size` is one read in the units of the result. `composition` is
-    the types' shares of each sample, if the sorting was estimated from a reference.
+    the types' shares of each sample, if the sorting was estimated from a reference's `signatures`.
     """
 
     problem: Problem
@@ -39,6 +40,7 @@ class Calibration:
     content: Floats
     purity_per_cell: bool
     composition: Floats | None = None
+    signatures: Signatures | None = None
 
 
 def calibrate(

@@ -44,7 +44,7 @@ class Signatures:
     def of(cls, reference: TypeProfiles, levels: Floats) -> "Signatures":
         """Among the genes that both the reference and the gates' `levels` show."""
         with np.errstate(invalid="ignore"):
-            shown = (reference.reads.sum(axis=1) > 0) & (np.nansum(levels, axis=1) > 0)
+            shown = (reference.reads.sum(axis=1) > 0) & (levels > 0).any(axis=1)
         genes = np.flatnonzero(shown)
         genes = genes[_informative(reference, genes)]
         return cls(genes, *shrunken_profiles(reference.reads[genes], reference.depth))
@@ -91,7 +91,7 @@ def _informative(reference: TypeProfiles, genes: Ints) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class Composition:
-    """Gates × types: each type's share of a gate's RNA, and its standard error.
+    """Gates × types: each type's share of a gate's RNA, and its standard error if wanted.
 
     `sizes` are the gates' amounts of RNA, on the scale of the levels.
     """
@@ -101,7 +101,9 @@ class Composition:
     sizes: Floats
 
 
-def estimate_composition(levels: Floats, read_size: Floats, signatures: Signatures) -> Composition:
+def estimate_composition(
+    levels: Floats, read_size: Floats, signatures: Signatures, with_errors: bool = True
+) -> Composition:
     """`levels` are genes × gates, with NaN for gaps; `read_size` is one read in each gate."""
     fit = _Fit(levels[signatures.genes], read_size, signatures)
     for done in range(_ROUNDS):
@@ -116,7 +118,9 @@ def estimate_composition(levels: Floats, read_size: Floats, signatures: Signatur
     shares = amounts / totals
     shared = _SHARED_MISFIT * fit.misfit + _SHARED_PLATFORM * fit.platform
     systematic = shared * shares * (shares + 2 * shares.mean()) * (1 - shares) ** 2
-    errors = np.sqrt((fit.errors() * content / totals) ** 2 + systematic)
+    errors = np.sqrt(
+        ((fit.errors() if with_errors else np.nan) * content / totals) ** 2 + systematic
+    )
     return Composition(shares.T, errors.T, totals * fit.scale)
 
 
@@ -174,16 +178,19 @@ class _Fit:
         """Least squares with each gene's factor integrated out, which leaves a rank-one term."""
         from scipy.optimize import Bounds, minimize  # slow to import
 
-        profiles = self.profiles.astype(np.float32)
+        from decon_core.numerics.tiles import padded, product
+
+        profiles, gates = self.profiles.astype(np.float32), self.levels.shape[1]
+        transposed = profiles.T.copy()
         weights, targets = self.weights, self.targets
         along = weights * self.fitted / np.sqrt(self.factor_precision)
         units = 1 / np.sqrt((self.profiles**2).T @ weights + 1e-300)
 
         def loss(scaled: Floats) -> tuple[float, Floats]:
             amounts = scaled.reshape(units.shape) * units
-            residuals = profiles @ amounts.astype(np.float32) - targets
+            residuals = product(profiles, padded(amounts, np.float32))[:, :gates] - targets
             forces = weights * residuals - along * np.vecdot(along, residuals)[:, None]
-            gradient = units * (profiles.T @ forces.astype(np.float32))
+            gradient = units * product(transposed, padded(forces, np.float32))[:, :gates]
             return float(np.vdot(forces, residuals)) / 2, gradient.ravel()
 
         start, steps = (self.amounts / units).ravel(), {"maxiter": _STEPS}

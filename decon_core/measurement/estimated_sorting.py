@@ -21,8 +21,12 @@ def gate_levels(
 ) -> tuple[Floats, Floats]:
     """Replicates averaged, as genes × gates with those to `skip` blank, and one read in each."""
     members = (gate_of[:, None] == np.arange(gate_of.max() + 1)).astype(float)
-    with np.errstate(invalid="ignore"):
-        levels = np.nan_to_num(values) @ members / (~np.isnan(values) @ members)
+    if (missing := np.isnan(values)).any():
+        with np.errstate(invalid="ignore"):
+            levels = np.where(missing, 0, values) @ members / (~missing @ members)
+    else:
+        levels = values @ members
+        levels /= members.sum(axis=0)
     if skip is not None:
         levels[skip] = np.nan
     return levels, read_size @ members / members.sum(axis=0) ** 2
@@ -35,8 +39,8 @@ def estimate_sorting(
     values: Floats,
     units: str,
     uncounted: Bools | None,
-) -> tuple[Sorting, Floats, Floats]:
-    """The sorting with its membership estimated, samples × types' shares, and the cells' errors.
+) -> tuple[Sorting, Floats, Floats, Signatures]:
+    """The estimated sorting, samples × types' shares, the cells' errors, and the signatures used.
 
     Samples with one gate share a make-up. A type's share is divided among its cells by their
     weights. A cell with no type goes with its nearest ancestor that has one, or else with all
@@ -77,6 +81,7 @@ def estimate_sorting(
         replace(sorting, membership=membership[gate_of]),
         composition.shares[gate_of],
         (error * weights / sizes)[gate_of],
+        signatures,
     )
 
 

@@ -7,6 +7,7 @@ from decon_core.arrays import Floats, Ints
 from decon_core.measurement.libraries import WHOLE_TABLE
 
 _MOST_READS = 1e6  # that a type is worth, where its units do not tell
+_VALUES_AT_ONCE = 2**18
 
 
 def pool_by_type(
@@ -14,17 +15,26 @@ def pool_by_type(
 ) -> tuple[Floats, Ints]:
     """Genes × types, and each type's number of cells. A blank takes its type's mean."""
     kept = np.flatnonzero(type_of_cell >= 0)
-    shape = types, len(type_of_cell)
-    members = sparse.csr_array((np.ones(len(kept)), (type_of_cell[kept], kept)), shape)
-    sizes = np.bincount(type_of_cell[kept], minlength=shape[0])
+    sizes = np.bincount(type_of_cell[kept], minlength=types)
+    sums = np.zeros((values.shape[1], types))
     if sparse.issparse(values):
-        sums = (members @ values).toarray()
-    elif (blank := np.isnan(values)).any():
-        with np.errstate(invalid="ignore"):
-            sums = members @ np.nan_to_num(values) * sizes[:, None] / (members @ ~blank)
+        step = max(_VALUES_AT_ONCE * values.shape[0] // max(values.nnz, 1), 1)
+        for kind in range(types):
+            cells = np.flatnonzero(type_of_cell == kind)
+            for block in (values[cells[at : at + step]] for at in range(0, len(cells), step)):
+                sums[:, kind] += np.bincount(block.indices, block.data, len(sums))
     else:
-        sums = members @ values
-    return sums.T / (1 if summed else sizes), sizes
+        shape, step = (types, len(type_of_cell)), max(_VALUES_AT_ONCE // len(values), 1)
+        members = sparse.csr_array((np.ones(len(kept)), (type_of_cell[kept], kept)), shape)
+        for genes in (slice(at, at + step) for at in range(0, len(sums), step)):
+            if (blank := np.isnan(block := values[:, genes])).any():
+                with np.errstate(invalid="ignore"):
+                    sums[genes] = (members @ np.nan_to_num(block)).T * sizes / (members @ ~blank).T
+            else:
+                sums[genes] = (members @ block).T
+    if not summed:
+        sums /= sizes
+    return sums, sizes
 
 
 def reads_per_unit(pooled: Floats, depth: Floats) -> Floats:

@@ -48,7 +48,7 @@ class ReferenceCheck:
         read_size = calibration.read_size * problem.per_unit / design.sizes
         values = problem.totals / design.sizes
         levels, read_size = gate_levels(values, read_size, sorting.replicate, problem.uncounted)
-        signatures = Signatures.of(reference, levels)
+        signatures = calibration.signatures or Signatures.of(reference, levels)
         observed = levels[signatures.genes]
         if (whole := ~np.isnan(observed).any(axis=1)).sum() < _FEWEST_GENES:
             return None
@@ -58,7 +58,9 @@ class ReferenceCheck:
         else:
             members = reference.type_of_cell[:, None] == np.arange(len(reference.types))
             stated = (design.matrix / design.sizes[:, None])[sorting.first] @ members
-            estimated = estimate_composition(levels, read_size, signatures).shares
+            estimated = estimate_composition(
+                levels, read_size, signatures, with_errors=False
+            ).shares
             passing = sorting.membership[sorting.first] @ members / members.sum(axis=0).clip(1)
             inside = np.vecdot(estimated, np.where(members.any(axis=0), passing, 1))
         return cls(

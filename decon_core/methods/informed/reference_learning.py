@@ -19,6 +19,7 @@ from decon_core.problem import Problem
 
 _MOST_EXAMPLES, _MOST_FOR_MIXTURE = 8000, 400
 _FEWEST_READS = 3
+_VALUES_AT_ONCE = 2**18
 _RANDOM_FEATURES = 256
 _SMOOTHING_NOISE = 0.15
 _LARGEST_LEVEL = 100.0  # over the gene's average: one read in a shallow type teaches no more
@@ -63,7 +64,7 @@ def _before_examples(
 ) -> LearntReference:
     reference, width = problem.reference, len(problem.samples)
     assert reference is not None
-    known, types = np.nansum(reference.reads, axis=1) > 0, len(reference.depth)
+    genes, types = np.flatnonzero(reference.reads.sum(axis=1) > 0), len(reference.depth)
     cell_type = host_types(reference.type_of_cell, problem.design.anatomy)
     members = 1.0 * (cell_type[cells] == np.arange(types)[:, None])
     smoother, make_up = np.zeros((types, width)), np.zeros((width, types))
@@ -72,9 +73,12 @@ def _before_examples(
     make_up[samples] = gates.sample_rows @ members.T
     make_up += (1 - make_up.sum(axis=1, keepdims=True)) / types  # cells of no type are average
     random, gammas = np.random.default_rng(0), len(CONSTANTS.reference_departures)
+    reads = np.empty((len(genes), types), np.float32)
+    for rows in np.array_split(np.arange(len(reads)), 1 + reads.size // _VALUES_AT_ONCE):
+        reads[rows] = reference.reads[genes[rows]]
     return LearntReference(
-        genes=np.array(problem.genes, dtype=str)[known],
-        reads=np.nan_to_num(reference.reads[known]).astype(np.float32),
+        genes=np.array(problem.genes, dtype=str)[genes],
+        reads=reads,
         depth=reference.depth,
         cell_type=cell_type,
         typed=reference.type_of_cell >= 0,
@@ -93,10 +97,12 @@ def _before_examples(
 def _examples(problem: Problem, samples: Ints) -> Block:
     """The genes with most reads in the reference, of those measured in these samples."""
     assert problem.reference is not None
-    reads, totals = np.nansum(problem.reference.reads, axis=1), problem.totals[:, samples]
-    genes = np.flatnonzero((totals.sum(axis=1) > 0) & (reads >= _FEWEST_READS))
-    genes = genes[np.lexsort([totals[genes].sum(axis=1), -reads[genes]])][:_MOST_EXAMPLES]
-    return Block(tuple(problem.genes[gene] for gene in genes), totals[genes], np.ones(len(genes)))
+    reads = problem.reference.reads.sum(axis=1)
+    sums = problem.totals.sum(axis=1, where=np.isin(np.arange(len(problem.samples)), samples))
+    genes = np.flatnonzero((sums > 0) & (reads >= _FEWEST_READS))
+    genes = genes[np.lexsort([sums[genes], -reads[genes]])][:_MOST_EXAMPLES]
+    names, totals = (problem.genes[gene] for gene in genes), problem.totals[np.ix_(genes, samples)]
+    return Block(tuple(names), totals, np.ones(len(genes)))
 
 
 def _ridge_regression(

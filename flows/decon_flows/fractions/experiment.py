@@ -98,10 +98,12 @@ def _calibrated(inputs: ExperimentInputs, samples: Ints, options: InputOptions) 
     reference = inputs.reference
     reference = reference and replace(reference, type_of_cell=reference.type_of_cell[cells])
     sorting, values = scheme.sorting(samples, cells, weights), data.values.take(samples, axis=1)
-    composition = error = None
+    composition = error = signatures = None
     if scheme.is_estimated and reference:
         given = values, options.units, inputs.uncounted
-        sorting, composition, error = estimate_sorting(sorting, anatomy, reference, *given)
+        sorting, composition, error, signatures = estimate_sorting(
+            sorting, anatomy, reference, *given
+        )
     calibration = calibrate(
         sorting,
         anatomy,
@@ -122,7 +124,9 @@ def _calibrated(inputs: ExperimentInputs, samples: Ints, options: InputOptions) 
         reference=reference,
         composition_error=error,
     )
-    calibration = replace(calibration, problem=problem, composition=composition)
+    calibration = replace(
+        calibration, problem=problem, composition=composition, signatures=signatures
+    )
     if scheme.is_estimated:
         refuse_unrelated(calibration)
     return calibration

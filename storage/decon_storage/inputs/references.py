@@ -1,7 +1,7 @@
 """A reference: each cell type's expression, from a table of types or from labelled single cells."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -61,8 +61,10 @@ class Reference:
         """With the types in order of name, so that results do not depend on a file's order."""
         order = np.argsort(self.types)
         worth, position = self.reads_per_unit[order], np.append(np.argsort(order), -1)
-        reads = self.values.take(order, axis=1)
-        reads *= worth
+        reads = self.values
+        if (worth != 1).any() or (np.diff(order) != 1).any():
+            reads = reads.take(order, axis=1)
+            reads *= worth
         return TypeProfiles(
             tuple(sorted(self.types)),
             reads,
@@ -114,20 +116,22 @@ def read_reference(
     pooled, sizes = pool_by_type(
         cells.values, types.of_cell, len(types.types), summed=units == "counts"
     )
-    depth = np.nansum(pooled[~spike_ins(cells.genes)], axis=0)
+    cells = replace(cells, values=None)  # frees the largest array
+    blank = np.isnan(pooled)
+    depth = pooled.sum(axis=0, where=~(blank | spike_ins(cells.genes)[:, None]))
     if not depth.all():
         empty = types.types[depth.argmin()]
         raise InputError(f"{source.label}: the type {empty!r} has no expression. Remove it.")
-    blank = np.isnan(pooled)
     if (partly := blank.any(axis=1) & ~blank.all(axis=1)).any():
         notes.append(
             f"{source.label}: not used, as blank for some types: "
             f"{listed(np.array(cells.genes)[partly])}. Write 0 where a gene was not detected."
         )
         pooled[partly] = np.nan
-    rows = gene_positions(genes, cells.genes)
-    values = pooled[rows].astype(float, copy=False)
-    values[rows < 0] = np.nan
+    values = pooled
+    if tuple(genes) != cells.genes:
+        values = pooled[rows := gene_positions(genes, cells.genes)]
+        values[rows < 0] = np.nan
     units = "linear" if units in LOGARITHMS else units
     if units in ("cpm", "tpm") and _are_per_million(depth):
         depth = np.maximum(depth, 1e6)
