@@ -6,8 +6,8 @@ from importlib import import_module
 from benchmarks.harness import report
 
 NAMES = (
-    *("kernels", "informed_accuracy", "informed_rna", "mcmc", "shapes"),
-    *("commands", "scaling", "views", "mixtures", "groups", "design", "reference"),
+    *("kernels", "informed_accuracy", "informed_rna", "mcmc", "shapes", "genome"),
+    *("commands", "scaling", "readers", "views", "mixtures", "groups", "design", "reference"),
 )
 
 if __name__ == "__main__":

@@ -74,9 +74,13 @@ def imaged(gates: int = 30, noise: float = 0) -> Truth:
     return through_worm_gates(worm_table("patterns.tsv.gz"), gates, noise)
 
 
-def founders(noise: float = 0, genes: int | None = None) -> Truth:
+def founder_levels() -> pd.DataFrame:
     """mRNA of cultured founder lineages over time, spread over their cells."""
-    levels = worm_table("founder_cpm.tsv.gz") @ worm_table("founder_weights.tsv.gz").T
+    return worm_table("founder_cpm.tsv.gz") @ worm_table("founder_weights.tsv.gz").T
+
+
+def founders(noise: float = 0, genes: int | None = None) -> Truth:
+    levels = founder_levels()
     levels = levels[levels.mean(axis=1) > 20]
     levels *= 1e6 / levels.sum()
     chosen = levels.sample(genes, random_state=0) if genes else levels

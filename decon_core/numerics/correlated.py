@@ -7,10 +7,12 @@ projection, and what remains is convex and piecewise quadratic in z: Newton's me
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, solve_triangular
+from scipy.linalg import cho_factor, cho_solve
 
 from decon_core.arrays import Bools, Floats
+from decon_core.numerics.linalg import whitening
 from decon_core.numerics.projection import FIRST_RIDGE, Projector
+from decon_core.numerics.tiles import padded, product
 
 SHRINKAGE = 0.05
 
@@ -49,6 +51,7 @@ class CorrelatedProjector:
         self.factors = factors
         self.coupling = rows @ factors
         self.data_covariance = self.plain.gram + self.coupling @ self.coupling.T
+        self._joined, self._factor_gram = padded(np.hstack([rows.T, factors])), factors.T @ factors
 
     def unconstrained(self, data: Floats) -> Floats:
         """The likeliest x with `B x = b`, of either sign."""
@@ -99,15 +102,14 @@ class CorrelatedProjector:
 
     def _newton_step(self, at: _Trial, softness: Floats) -> tuple[Floats, Floats]:
         """The step in z, and the step in λ that goes with it while no cell crosses 0."""
-        positive = at.point > 0
-        columns, cut = self.plain.columns[positive], self.factors[~positive]
-        gram = columns.T @ columns + softness
-        gram.flat[:: len(gram) + 1] += max(at.ridge, 1e-14 * gram.max())
-        root = np.linalg.cholesky(gram)
-        coupling = solve_triangular(
-            root, columns.T @ self.factors[positive], lower=True, check_finite=False
-        )
-        hessian = cut.T @ cut + coupling.T @ coupling
+        positive, size, whole = self._joined[at.point > 0], len(softness), self._factor_gram
+        inner, factors = product(positive.T, positive, lower=True), slice(size, size + len(whole))
+        gram = np.tril(inner[:size, :size]) + softness
+        gram.flat[:: size + 1] += max(at.ridge, 1e-14 * gram.max())
+        whiten = whitening(gram)
+        coupling = whiten @ inner[factors, :size].T
+        hessian = whole - np.tril(inner[factors, factors]) + coupling.T @ coupling
         hessian.flat[:: len(hessian) + 1] += 1
-        step = -cho_solve(cho_factor(hessian, check_finite=False), at.gradient, check_finite=False)
-        return step, -solve_triangular(root.T, coupling @ step, check_finite=False)
+        root = cho_factor(hessian, lower=True, check_finite=False)
+        step = -cho_solve(root, at.gradient, check_finite=False)
+        return step, -(coupling @ step) @ whiten
