@@ -15,6 +15,7 @@ from numba.core import cgutils
 from numba.extending import models, overload, register_jitable, register_model
 
 LANES = 16
+QUARTER = LANES // 4
 
 _FLAGS = ("contract",)  # multiplications and additions may be fused
 _ROOT_HALF = int(np.float32(0.5**0.5).view(np.int32))
@@ -117,6 +118,55 @@ def total(typing: Any, lanes: Any) -> Any:
     return lanes.dtype(lanes), build
 
 
+def _shuffled(builder: Any, value: Any, sources: Any) -> Any:
+    return builder.shuffle_vector(value, value, ir.VectorType(ir.IntType(32), LANES)([*sources]))
+
+
+@intrinsic
+def tiled(typing: Any, lanes: Any) -> Any:
+    """The first quarter, four times over."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _shuffled(builder, values[0], (lane % QUARTER for lane in range(LANES)))
+
+    return lanes(lanes), build
+
+
+@intrinsic
+def repeated(typing: Any, lanes: Any) -> Any:
+    """Each value of the first quarter, four times in a row."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _shuffled(builder, values[0], (lane // 4 for lane in range(LANES)))
+
+    return lanes(lanes), build
+
+
+@intrinsic
+def folded(typing: Any, lanes: Any) -> Any:
+    """The sum of the quarters, four times over."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (value,) = values
+        for step in (2 * QUARTER, QUARTER):
+            value = builder.fadd(value, _shuffled(builder, value, (i ^ step for i in range(LANES))))
+        return value
+
+    return lanes(lanes), build
+
+
+@intrinsic
+def where_above(typing: Any, left: Any, right: Any, chosen: Any, otherwise: Any) -> Any:
+    """`np.where(left > right, chosen, otherwise)`. All but `left` may be scalars."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        operands = [_as_lanes(context, builder, *pair, left) for pair in pairs]
+        return builder.select(builder.fcmp_ordered(">", *operands[:2]), *operands[2:])
+
+    return left(left, right, chosen, otherwise), build
+
+
 @intrinsic
 def _mantissa_and_exponent(typing: Any, lanes: Any) -> Any:
     """`x = m 2^e` with m within a factor √2 of 1, in single precision. e is NaN unless x > 0."""
@@ -139,8 +189,8 @@ def log(lanes: Any) -> Any:
     mantissa, exponent = _mantissa_and_exponent(lanes)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
     square = ratio * ratio
-    series = 2.0 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7 + square * (2 / 9))))
-    return ratio * series + exponent * np.log(2.0)
+    series = 0.66655600 + 0.4120291 * square  # the closest line to 2/3 + 2/5 r² + …
+    return (exponent * np.log(2.0) + 2.0 * ratio) + (ratio * square) * series
 
 
 @register_jitable

@@ -51,7 +51,7 @@ def product(left: Floats, right: Floats, out: Floats | None = None, lower: bool 
     ):
         return np.matmul(left, right, out=out)
     row_step, depth_step = (depth, 1) if left.flags.c_contiguous else (1, rows)
-    _multiply(left.ravel("K"), row_step, depth_step, right, out, lower)
+    multiply_in_tiles(left.ravel("K"), row_step, depth_step, right, out, lower)
     return out
 
 
@@ -61,12 +61,12 @@ def apply_to_each(matrix: Floats, vectors: Floats) -> Floats:
         return apply(matrix, vectors)
     columns = padded(vectors.T, matrix.dtype)
     out = aligned(len(matrix), columns.shape[1], matrix.dtype)
-    _multiply(matrix.ravel(), len(columns), 1, columns, out, False)
+    multiply_in_tiles(matrix.ravel(), len(columns), 1, columns, out, False)
     return out.T[: len(vectors)].copy()
 
 
 @kernel
-def _multiply(
+def multiply_in_tiles(
     left: Floats, row_step: int, depth_step: int, right: Floats, out: Floats, lower: bool
 ) -> None:
     """Sixteen registers hold a tile: eight rows of 16 doubles, or of 32 singles."""

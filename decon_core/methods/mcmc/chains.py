@@ -1,10 +1,9 @@
 """A gene's chains: explicit state that advances in segments, and the rule that stops them.
 
-A segment depends on nothing but the state before it, the seed, the gene's name and the chain, so
-chains can be put down and taken up anywhere without changing a bit.
+A segment depends on nothing but the state before it, the seed and the gene's name, so chains
+can be put down and taken up anywhere without changing a bit.
 """
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
@@ -14,7 +13,9 @@ import numpy as np
 from decon_core.arrays import Arrays, Floats, Ints
 from decon_core.lineage.anatomy import Anatomy
 from decon_core.methods.mcmc.moments import RunningMoments, next_mark
+from decon_core.methods.mcmc.proposals import ABREAST
 from decon_core.methods.mcmc.schedules import make_schedules
+from decon_core.methods.mcmc.streams import stream_for
 from decon_core.methods.mcmc.sweeps import Sweeper
 from decon_core.methods.mcmc.target import Target
 from decon_core.settings import FEWEST_DRAWS
@@ -101,25 +102,27 @@ class Chains:
         self, target: Target, status: int, kind: Ints, anatomy: Anatomy, seed: int, gene: str
     ) -> None:
         self.target, self.status, self.kind, self.anatomy = target, status, kind, anatomy
-        self._entropy = [int.from_bytes(hashlib.sha256(gene.encode()).digest()), seed]
-        self._sweeper = Sweeper(target, make_schedules(target, self._stream()), kind)
+        self._key = seed, gene
+        schedules = make_schedules(target, np.random.default_rng(stream_for(*self._key)))
+        self._sweeper = Sweeper(target, schedules, kind)
         counts = self._by_column(target.counts)
         self._origin = (self._position(target.start) / np.maximum(counts, 1))[kind]
         self._free = (self._by_column(~target.is_pinned) > 0)[kind] | (counts > 1)[kind]
 
     def start(self, chains: int) -> State:
         """Scatter the chains more widely than the target, then let them settle."""
-        positions = []
-        for chain in range(chains):
-            values, random = self.target.start.copy(), self._stream(chain)
-            self._sweeper.draw(values, _WILD_DRAWS, random, wild=True)
-            self._sweeper.draw(values, _WARM_UP_DRAWS, random)
-            positions.append(self._position(values))
+        positions: list[Floats] = []
+        for first in range(0, chains, ABREAST):
+            values = np.repeat(self.target.start[:, None], ABREAST, axis=1)
+            stream = stream_for(*self._key, first, "warm-up")
+            self._sweeper.draw(values, _WILD_DRAWS, stream, wild=True)
+            self._sweeper.draw(values, _WARM_UP_DRAWS, stream)
+            positions += map(self._position, values.T)
         return State(
             length=0,
             status=self.status,
             stride=1,
-            position=np.array(positions),
+            position=np.array(positions[:chains]),
             checks=np.empty((0, 4)),
             kept=np.empty((chains, 0, len(self.kind)), np.float32),
             running=RunningMoments.empty(self._origin, chains, len(self.anatomy.group_sizes)),
@@ -129,32 +132,36 @@ class Chains:
         """Add one segment to every chain, and a check if that reaches a mark."""
         before, mark = state.length, max(next_mark(state.length), FEWEST_DRAWS)
         state.length = min(mark, before + _LONGEST_SEGMENT)
-        sweeper, first_halves, kept = self._sweeper, [], []
-        for chain, position in enumerate(state.position):
-            values = self.target.values_at(position[self.target.support])
-            random = self._stream(chain, before)
-            draws = sweeper.split(sweeper.draw(values, state.length - before, random), random)
-            draws[~self._free] = state.running.origin[~self._free, None]  # they move by rounding
-            position[:] = self._position(values)
-            first_halves.append(state.running.add(chain, before, draws, self.anatomy))
+        first_halves, kept = [], []
+        for first in range(0, len(state.position), ABREAST):
+            chains, stream = slice(first, first + ABREAST), stream_for(*self._key, first, before)
+            departures = self._segment(state.position[chains], state.length - before, stream)
+            first_halves.append(state.running.add(chains, before, departures, self.anatomy))
             if keep_draws:
-                kept.append(draws.T[-(before + 1) % state.stride :: state.stride])
+                thinned = departures.T[:, -(before + 1) % state.stride :: state.stride]
+                kept.append(np.maximum(thinned + state.running.origin, 0))
         if keep_draws:
-            state.kept = np.concatenate([state.kept, kept], axis=1, dtype=np.float32)
+            state.kept = np.concatenate([state.kept, np.vstack(kept)], axis=1, dtype=np.float32)
             while state.kept.shape[1] >= 2 * keep_draws:
                 state.kept, state.stride = state.kept[:, 1::2], 2 * state.stride
         if state.length == mark:
-            state.checks = np.vstack([state.checks, self._check(state, np.array(first_halves))])
+            state.checks = np.vstack([state.checks, self._check(state, np.vstack(first_halves))])
+
+    def _segment(self, positions: Floats, draws: int, stream: Ints) -> Floats:
+        """Move up to `ABREAST` chains on. Returns cells × draws × chains, less the origin."""
+        target, sweeper, chains = self.target, self._sweeper, len(positions)
+        padded = positions[np.arange(ABREAST) % chains]
+        values = np.column_stack([target.values_at(each[target.support]) for each in padded])
+        departures = sweeper.split(sweeper.draw(values, draws, stream), stream)
+        departures[~self._free] = 0  # they move by rounding
+        positions[:] = [*map(self._position, values.T[:chains])]
+        return np.ascontiguousarray(departures[:, :, :chains])
 
     def _check(self, state: State, first_halves: Floats) -> tuple[float, ...]:
         if not self._free.any():  # the region is one point, which every draw gives exactly
             return state.length, np.inf, np.inf, 1.0
         ess, rhat = state.running.diagnose(state.length, first_halves, self._free)
         return state.length, float(np.median(ess)), ess.min(), rhat.max()
-
-    def _stream(self, *place: int) -> np.random.Generator:
-        sequence = np.random.SeedSequence(self._entropy, spawn_key=place)
-        return np.random.Generator(np.random.SFC64(sequence))
 
     def _position(self, values: Floats) -> Floats:
         return self._by_column(values[: len(self.target.unit)] * self.target.unit)

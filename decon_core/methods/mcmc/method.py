@@ -18,6 +18,7 @@ from decon_core.methods.resumable import Resumable
 from decon_core.problem import Problem
 
 _MOST_KEPT_VALUES = 4_000_000  # for one gene
+_LARGE_BLOCK = 30 << 20  # bytes
 
 
 class Sampler(Resumable):
@@ -38,7 +39,7 @@ class Sampler(Resumable):
         "max_rhat": 1.05,
         "max_draws": 8192,
     }
-    version = 2
+    version = 3
     has_variance = True
     chunk_size = 32
 
@@ -85,6 +86,9 @@ class Sampler(Resumable):
         self.coverage = self.design.matrix.sum(axis=0)[distinct.first[order]]
         self.offset = self.settings["offset"] * self.design.sizes.max()
         self.rule = StoppingRule.of(self.settings)
+        # glibc keeps freed memory up to twice the largest block yet freed. Without this one, it
+        # would return each segment's arrays to the system, and page faults would take a tenth.
+        np.empty(_LARGE_BLOCK, np.uint8)
 
     def start(self, block: Block, saved: Iterable[Arrays] = ()) -> "Sampling":
         # Chains that a stricter rule took past this one's stop cannot be wound back.

@@ -58,26 +58,27 @@ class RunningMoments:
             pairs=np.zeros(len(_LAGS), int),
         )
 
-    def add(self, chain: int, before: int, draws: Floats, anatomy: Anatomy) -> Floats:
-        """Count cells × draws that follow a chain's first `before`.
+    def add(self, chains: slice, before: int, departures: Floats, anatomy: Anatomy) -> Floats:
+        """Count cells × draws × chains, in single precision, that follow the first `before` draws.
 
-        Returns the sum of the chain's first half, which is right if the draws end at a mark.
+        Returns the sums of the chains' first halves, which are right if the draws end at a mark.
         """
-        count = draws.shape[1]
-        departures = _add_products(draws, self.origin, self.squares, _LAGS, self.products)
-        totals = anatomy.column_totals(departures, anatomy.cell_weights)
+        cells, count, abreast = departures.shape
+        series = departures.reshape(cells, -1)
+        _add_products(series, self.squares, _LAGS * abreast, self.products)
+        totals = anatomy.column_totals(series, anatomy.cell_weights)
         self.group_squares += np.vecdot(totals, totals)
-        self.pairs += np.maximum(count - _LAGS, 0)
-        sums, start = self.sums[:, chain], 0
+        self.pairs += np.maximum(count - _LAGS, 0) * abreast
+        sums, start = self.sums[:, chains], 0
         while start < count:
-            first_half = sums[0].copy()
+            first_halves = sums[0].copy()
             stop = next_mark(max(before + start, _FIRST_MARK - 1)) - before
-            part = draws[:, start:stop]
-            sums[2] += part @ np.ones(part.shape[1]) - part.shape[1] * self.origin
+            part = departures[:, start:stop]
+            sums[2] += (np.ones(part.shape[1], np.float32) @ part).T
             if stop <= count:
                 sums[:2] = sums[1:]
             start = stop
-        return first_half
+        return first_halves
 
     def moments(self, length: int, anatomy: Anatomy) -> tuple[Floats, Floats, Floats]:
         """Cells' means and variances, and the variances of groups' averages."""
@@ -108,33 +109,25 @@ class RunningMoments:
         # As in Stan, the first pair left out still gives its even lag, if that is positive.
         is_first_out = (terms[: len(singles) // 2 - 1] > 0) & (terms[1 : len(singles) // 2] == 0)
         time += (singles[2::2].clip(0) * is_first_out).sum(axis=0)
-        # Correlation that outlasts the longest lag shows in how far the half chains differ.
-        time = np.where(terms[-1] > 0, np.maximum(time, half * between / variance), time)
+        if half > _LAGS[lags - 1]:
+            # Correlation that outlasts the longest lag shows in how far the half chains differ.
+            time = np.where(terms[-1] > 0, np.maximum(time, half * between / variance), time)
         return count / np.maximum(time, 1 / np.log10(count)), rhat
 
 
 @kernel
-def _add_products(
-    draws: Floats,
-    origin: Floats,
-    squares: Floats,
-    lags: Ints,
-    products: Floats,
-) -> Floats:
-    """Add to the cells' sums of products, and return the draws' departures from the origin."""
-    cells, count = draws.shape
+def _add_products(series: Floats, squares: Floats, lags: Ints, products: Floats) -> None:
+    """Add to each cell's sum of squares, and to its sums of products of values `lags` apart."""
+    cells, count = series.shape
     padded = np.zeros(count + lags[-1], np.float32)
-    departures = np.empty((cells, count), np.float32)
     for cell in range(cells):
         square = 0.0
         for draw in range(count):
-            departure = draws[cell, draw] - origin[cell]
-            padded[draw] = departures[cell, draw] = departure
-            square += departure * departure
+            padded[draw] = series[cell, draw]
+            square += np.float64(padded[draw]) ** 2
         squares[cell] += square
-        for index in range(np.searchsorted(lags, count)):
+        for index in range(len(lags)):
             product, later = np.float32(0), padded[lags[index] :]
-            for draw in range(count):
+            for draw in range(count if lags[index] < count else 0):
                 product += padded[draw] * later[draw]
             products[index, cell] += product
-    return departures

@@ -2,121 +2,99 @@
 
 A variable that sums n cells is Gamma(n k, 1), with k = 1 for exact data and 1/2 for noisy data, and
 an error is N(0, 1). Given their sum, the n cells' shares are Dirichlet(k, …, k).
+
+A flat array of variables or of draws holds each one's `ABREAST` chains side by side.
 """
 
 import numpy as np
 
 from decon_core.arrays import Floats, Ints
+from decon_core.methods.mcmc.streams import gammas, mirror_of, uniforms
 from decon_core.numerics.accelerate import kernel
-from decon_core.numerics.lanes import LANES, load, log, store
+from decon_core.numerics.lanes import QUARTER
 
-_MEDIAN = np.log(2)  # of the exponential distribution
-_CROSSING = np.log(8)  # so seven offers in eight cross; all would lock cells in step
+ABREAST = QUARTER
 
-
-@kernel
-def _gammas(count: int, shape: float, random: np.random.Generator) -> Floats:
-    """At least `count` draws, in single precision. The shape is 1 or 1/2."""
-    values = np.empty(count + -count % LANES, np.float32)
-    if shape != 1:
-        for index in range(count):
-            values[index] = random.standard_normal() ** 2 / 2
-        return values
-    for index in range(len(values) // 2):  # a double has the bits for two uniform draws
-        bits = np.int64(random.random() * 2.0**52)
-        values[2 * index], values[2 * index + 1] = bits >> 26, bits & (1 << 26) - 1
-    for lane in range(0, len(values), LANES):
-        store(values, lane, 1e-8 - log((load(values, lane) + 0.5) * 2.0**-26))
-    return values
+_MEDIAN = np.float32(np.log(2))  # of the exponential distribution
+_CROSSING = np.float32(7 / 8)  # of offers cross the median; all would lock cells in step
 
 
 @kernel
-def propose(
-    counts: Ints,
-    cell_shape: float,
-    redrawn: Ints,
-    visits: Ints,
-    wild: bool,
-    random: np.random.Generator,
-) -> tuple[Floats, Floats]:
-    """For each visit, the value offered, and the loss of log density that will be allowed."""
-    needed = 0
-    for row in visits:
-        needed += counts[redrawn[row]] if redrawn[row] < len(counts) else 0
-    offers, parts, used = np.empty(len(visits)), _gammas(needed, cell_shape, random), 0
-    for index in range(len(visits)):
-        variable = redrawn[visits[index]]
-        if variable >= len(counts):
-            offers[index] = random.standard_normal()
-            continue
-        offer, stop = np.float64(parts[used]), used + counts[variable]
-        while (used := used + 1) < stop:
-            offer += parts[used]
-        offers[index] = offer**2 / (counts[variable] * cell_shape + 1) if wild else offer
-    return offers, _gammas(len(visits), 1.0, random)
+def propose(counts: Floats, owners: Ints, cell_shape: float, wild: bool, stream: Ints) -> Floats:
+    """An offer for each variable, from its own distribution, or from a wider one if `wild`.
+
+    A variable sums `counts` cells, or is an error if that is 0. `owners` names it once for each
+    cell but its first.
+    """
+    offers = gammas(len(counts), cell_shape, stream)
+    parts = gammas(len(owners) * ABREAST, cell_shape, stream)
+    for index in range(len(owners)):
+        for chain in range(ABREAST):
+            offers[np.uint64(owners[index] * ABREAST + chain)] += parts[index * ABREAST + chain]
+    if cell_shape != 1:  # the data are noisy, and half the square of an error has this shape too
+        coins = uniforms(len(counts), stream)
+        for index in range(len(counts)):
+            offer, sign = offers[index], np.float32(1 if coins[index] < 0.5 else -1)
+            offers[index] = offer if counts[index] else sign * np.sqrt(offer + offer)
+    for index in range(len(counts) if wild else 0):
+        if counts[index]:
+            offers[index] *= offers[index] / (counts[index] * cell_shape + 1)
+    return offers
 
 
 @kernel
-def _in_half(draw: float, is_upper: bool) -> float:
-    """An exponential draw made into one from above the median, or from below it."""
-    return draw + _MEDIAN * (1.0 if is_upper else -np.floor(draw / _MEDIAN))
-
-
-@kernel
-def make_antithetic(
-    offers: Floats, values: Floats, counts: Ints, redrawn: Ints, random: np.random.Generator
-) -> None:
-    """Move most first offers to exponential variables across the median from the present value.
+def make_antithetic(offers: Floats, values: Floats, counts: Floats, stream: Ints) -> None:
+    """Move most offers to exponential variables across the median from the present value.
 
     Both halves have equal mass, so the offer stays reversible; and successive draws become
     negatively correlated, so their mean settles sooner.
     """
-    coins = _gammas(len(redrawn), 1.0, random)
-    for row in range(len(redrawn)):
-        variable = np.uint64(redrawn[row])
-        if variable < len(counts) and counts[variable] == 1:
-            is_upper = (values[variable] < _MEDIAN) == (coins[row] < _CROSSING)
-            offers[row] = _in_half(offers[row], is_upper)
-
-
-@kernel
-def _fill_with_series(series: Floats, shape: float, random: np.random.Generator) -> None:
-    """Gamma draws, which if exponential mostly alternate about their median."""
-    count = len(series)
-    draws = _gammas(2 * count if shape == 1 else count, shape, random)
-    is_upper = random.random() < 0.5
-    for index in range(count):
-        series[index] = draws[index]
-        if shape == 1:
-            is_upper ^= draws[count + index] < _CROSSING
-            series[index] = _in_half(series[index], is_upper)
+    coins = uniforms(len(counts), stream)
+    for index in range(len(counts)):
+        offer, is_upper = offers[index], (values[index] < _MEDIAN) == (coins[index] < _CROSSING)
+        lower = abs(offer - _MEDIAN * np.floor(offer / _MEDIAN))
+        offers[index] = offer if counts[index] != 1 else offer + _MEDIAN if is_upper else lower
 
 
 @kernel
 def split_among_cells(
     draws: Floats,
+    start: Floats,
     unit: Floats,
     counts: Ints,
     cell_shape: float,
     cells: Ints,
-    random: np.random.Generator,
+    stream: Ints,
     found: Floats,
 ) -> None:
-    count, first = draws.shape[1], 0
-    totals = np.empty(count)
+    """Share out an even number of draws × variables among the `cells` of each variable in turn.
+
+    The draws are departures from `start`, and `found` (cells × draws) from equal shares of it.
+    Each pair of draws is split by antithetic random numbers.
+    """
+    size, first = found.shape[1], 0
+    sums, totals = np.empty(size, np.float32), np.empty(size, np.float32)
     for variable in range(len(counts)):
-        stop = first + counts[variable]
+        count, scale = counts[variable], np.float32(unit[variable])
+        series = found[cells[first]] if count == 1 else sums
+        for draw in range(len(draws)):
+            for chain in range(ABREAST):
+                series[draw * ABREAST + chain] = draws[draw, variable * ABREAST + chain] * scale
+        twins, first = cells[first : first + count], first + count
+        if count == 1:
+            continue
         totals.fill(0.0)
-        for index in range(first, stop):
-            shares = found[cells[index]]
-            if counts[variable] > 1:
-                _fill_with_series(shares, cell_shape, random)
-            else:
-                shares.fill(1.0)
-            for draw in range(count):
-                totals[draw] += shares[draw]
-        for index in range(first, stop):
-            shares = found[cells[index]]
-            for draw in range(count):
-                shares[draw] *= draws[variable, draw] * unit[variable] / totals[draw]
-        first = stop
+        for cell in twins:
+            shares, mirror = found[cell], mirror_of(stream)
+            even, odd = gammas(size // 2, cell_shape, stream), gammas(size // 2, cell_shape, mirror)
+            for pair in range(len(draws) // 2):
+                for chain in range(ABREAST):
+                    shares[2 * pair * ABREAST + chain] = even[pair * ABREAST + chain]
+                    shares[(2 * pair + 1) * ABREAST + chain] = odd[pair * ABREAST + chain]
+            for index in range(size):
+                totals[index] += shares[index]
+        whole = np.float32(start[variable] * unit[variable])
+        for cell in twins:
+            shares, origin = found[cell], whole / np.float32(count)
+            for index in range(size):
+                shares[index] = shares[index] * (whole + sums[index]) / totals[index] - origin

@@ -1,9 +1,12 @@
 """Metropolis-within-Gibbs sweeps over independent variables z under the constraints `B z = b`.
 
-Each constraint has a basic variable, its absorber: the common scale s of a group of variables. With
-G the absorbers' columns, a change δ in another variable j moves them by `Δs = −G⁻¹ Bⱼ δ`. The
+Each constraint has a basic variable, its absorber: the common scale 1 + u of a group of variables.
+With G the absorbers' columns, a change δ in another variable j moves them by `Δu = −G⁻¹ Bⱼ δ`. The
 proposal (an offer) is drawn from j's own distribution, so the acceptance ratio is the absorbers'
-alone: `p(s + Δs) / p(s)`, where `log p(s) = Σ (a log s − b s − c s²)`.
+alone: `p(u + Δu) / p(u)`, where `log p(u) = Σ (a log(1 + u) − b u − c u²)`.
+
+Each test in a chain must wait for the one before, which would leave the processor mostly idle. So
+`ABREAST` independent chains take each step together, and flat arrays hold them side by side.
 """
 
 from collections.abc import Sequence
@@ -12,19 +15,16 @@ from typing import Any
 import numpy as np
 
 from decon_core.arrays import Floats, Ints
-from decon_core.methods.mcmc.proposals import make_antithetic, propose, split_among_cells
+from decon_core.methods.mcmc.absorbers import absorb, describe, find_loadings, invert
+from decon_core.methods.mcmc.proposals import ABREAST, make_antithetic, propose, split_among_cells
 from decon_core.methods.mcmc.schedules import Schedule
+from decon_core.methods.mcmc.streams import gammas
 from decon_core.methods.mcmc.target import Target
 from decon_core.numerics.accelerate import kernel
-from decon_core.numerics.factorisations import gauss_jordan_invert
-from decon_core.numerics.lanes import LANES, aligned_zeros, filled, load, log, store, total
-from decon_core.numerics.products import ROWS_AT_ONCE, combine_rows, multiply
+from decon_core.numerics.lanes import LANES, filled, folded, load, log, store, tiled, where_above
+from decon_core.numerics.tiles import TILE_ROWS, padded
 
 _NEARLY_ALL = 0.9
-
-# An absorber's position is 1 at the start of a sweep and must stay positive. An error may take
-# either sign, so its position counts in strides that it never travels.
-_ERROR_STRIDE = 64.0
 
 
 class Sweeper:
@@ -36,165 +36,148 @@ class Sweeper:
     def __init__(self, target: Target, schedules: Sequence[Schedule], kind: Ints) -> None:
         self.target = target
         self.cells = len(kind)
-        rank = target.columns.shape[1]
-        width = rank + -rank % LANES
-        columns = aligned_zeros(len(target.columns), width, np.float64)
-        columns[:, :rank] = target.columns
-        density = columns, rank, target.counts, target.cell_shape
-        joined = Schedule(*map(np.concatenate, zip(*schedules, strict=True)))
-        bounds = np.cumsum(
-            [[0] * len(joined), *([*map(len, schedule)] for schedule in schedules)], axis=0
+        variables, rank = target.columns.shape
+        orders, bounds, rounds, stacked = map(np.array, zip(*schedules, strict=True))
+        stacked, counts = stacked.reshape(-1, rank), target.cells_in[orders]
+        redrawn, side_by_side = bounds[:, 0], np.empty((0, rank * ABREAST))
+        self._fixed: tuple[Any, ...] = (
+            np.repeat(target.start, ABREAST),
+            target.cell_shape,
+            1 if redrawn.min() > _NEARLY_ALL * len(target.support) else 2,
+            orders,
+            bounds,
+            rounds,
+            np.repeat(counts.astype(np.float32), ABREAST, axis=1),
+            np.array([np.repeat(np.arange(variables), each) for each in (counts - 1).clip(0)]),
+            padded(stacked),
+            padded(stacked, np.float32, len(stacked) + TILE_ROWS),
         )
-        redrawn = min(len(schedule.redrawn) for schedule in schedules) / len(target.support)
-        sweeps = 1 if redrawn > _NEARLY_ALL else 2
-        singles = aligned_zeros(len(joined.redrawn) + ROWS_AT_ONCE, width, np.float32)
-        singles[:-ROWS_AT_ONCE] = columns[joined.redrawn]
-        self._fixed: tuple[Any, ...] = (*density, sweeps, bounds, *joined, singles)
+        heights = max(redrawn.max(), TILE_ROWS), rank + 1, 3, 2
+        self._scratch = (
+            padded(np.zeros((rank * ABREAST, rank))),
+            *(padded(side_by_side, np.float32, rows) for rows in heights),
+        )
         variable = np.full(len(kind), -1)
         variable[target.support] = np.arange(len(target.support))
         self._cells = np.argsort(variable[kind], kind="stable")[-target.counts.sum() :]
 
-    def draw(
-        self, values: Floats, draws: int, random: np.random.Generator, *, wild: bool = False
-    ) -> Floats:
-        """Advance `values` and return variables × draws. `wild` offers are overdispersed."""
-        found = np.empty((draws, len(self.target.support)))
-        _draw(values, wild, random, found, *self._fixed)
-        return found.T.copy()
+    def draw(self, values: Floats, draws: int, stream: Ints, *, wild: bool = False) -> Floats:
+        """Advance `values`, which are variables × chains. `wild` offers are overdispersed.
 
-    def split(self, draws: Floats, random: np.random.Generator) -> Floats:
-        """Expression, cells × draws: each variable shared out among its cells at random."""
-        found, target = np.zeros((self.cells, draws.shape[1])), self.target
-        split_among_cells(
-            draws, target.unit, target.counts, target.cell_shape, self._cells, random, found
-        )
+        Returns draws × (variables × chains), as departures from the target's start.
+        """
+        found = np.empty((draws, values.size), np.float32)
+        _draw(values.reshape(-1), wild, stream, found, *self._fixed, *self._scratch)
         return found
+
+    def split(self, draws: Floats, stream: Ints) -> Floats:
+        """Cells × draws × chains: the departures of expression, each sum shared out at random."""
+        found, target = np.zeros((self.cells, len(draws) * ABREAST), np.float32), self.target
+        variables = target.start, target.unit, target.counts, target.cell_shape
+        split_among_cells(draws, *variables, self._cells, stream, found)
+        return found.reshape(self.cells, len(draws), ABREAST)
 
 
 @kernel
 def _draw(
     values: Floats,
     wild: bool,
-    random: np.random.Generator,
+    stream: Ints,
     found: Floats,
-    columns: Floats,
-    rank: int,
-    counts: Ints,
+    start: Floats,
     cell_shape: float,
     sweeps: int,
-    bounds: Ints,
-    all_members: Ints,
-    all_absorbers: Ints,
-    all_redrawn: Ints,
-    all_visits: Ints,
-    redrawn_columns: Floats,
-) -> None:
-    gammas, width = len(counts), columns.shape[1]
-    inverse, density = aligned_zeros(width, width, np.float64), aligned_zeros(3, width, np.float32)
-    loadings = aligned_zeros(len(values) + ROWS_AT_ONCE, width, np.float32)
-    for draw in range(len(found)):
-        for sweep in range(sweeps * draw, sweeps * (draw + 1)):
-            schedule = sweep % (len(bounds) - 1)
-            start, stop = bounds[schedule], bounds[schedule + 1]
-            members, absorber = all_members[start[0] : stop[0]], all_absorbers[start[1] : stop[1]]
-            redrawn, visits = all_redrawn[start[2] : stop[2]], all_visits[start[3] : stop[3]]
-            _describe(values, columns, counts, cell_shape, members, absorber, inverse, density)
-            gauss_jordan_invert(inverse, rank)
-            multiply(redrawn_columns[start[2] :], len(redrawn), inverse, rank, loadings)
-            offers = propose(counts, cell_shape, redrawn, visits, wild, random)
-            if cell_shape == 1 and not wild:
-                make_antithetic(offers[0], values, counts, redrawn, random)
-            changes = _sweep(values, redrawn, visits, offers, loadings, density)
-            # The absorbers are placed in double precision, so that the constraints do not drift.
-            falls = combine_rows(combine_rows(changes, redrawn, columns), np.arange(width), inverse)
-            _absorb(values, gammas, redrawn, changes, members, absorber, falls)
-        for variable in range(gammas):
-            found[draw, variable] = values[variable]
-
-
-@kernel
-def _describe(
-    values: Floats,
-    columns: Floats,
-    counts: Ints,
-    cell_shape: float,
-    members: Ints,
-    absorber: Ints,
-    absorber_columns: Floats,
+    orders: Ints,
+    all_bounds: Ints,
+    all_rounds: Ints,
+    all_counts: Floats,
+    all_owners: Ints,
+    all_columns: Floats,
+    single_columns: Floats,
+    inverses: Floats,
+    loadings: Floats,
+    single_inverses: Floats,
     density: Floats,
+    rises: Floats,
 ) -> None:
-    """Fill in each absorber's column and `density`: at position s, `a log s − b s − c s²`."""
-    width = columns.shape[1]
-    absorber_columns.fill(0.0)
-    density.fill(0.0)
-    for index in range(len(members)):
-        member, group = members[index], absorber[index]
-        if member < len(counts):
-            extent = values[member]
-            density[0, group] += counts[member] * cell_shape
-            density[1, group] += extent
-        else:
-            extent = _ERROR_STRIDE
-            density[1, group], density[2, group] = (values[member] - extent) * extent, extent**2 / 2
-        for lane in range(0, width, LANES):
-            place, column = group * width + lane, load(columns, member * width + lane)
-            store(absorber_columns, place, load(absorber_columns, place) + extent * column)
-    for group in range(density.shape[1]):
-        if density[0, group] > 0:
-            density[0, group] -= 1
+    """`all_` arrays have a part for each schedule. Those from `inverses` on are working space."""
+    before, present = np.empty(len(values)), np.empty(len(values))
+    for sweep in range(sweeps * len(found)):
+        turn = sweep % len(orders)
+        order, bounds, counts = orders[turn], all_bounds[turn], all_counts[turn]
+        columns, singles = all_columns[turn * len(order) :], single_columns[turn * len(order) :]
+        lone = 0
+        for group in range(len(bounds) - 1):
+            lone += bounds[group + 1] - bounds[group] == 1
+        for row in range(len(order)):
+            for chain in range(ABREAST):
+                value = values[np.uint64(order[row] * ABREAST + chain)]
+                before[row * ABREAST + chain] = present[row * ABREAST + chain] = value
+        describe(before, counts, cell_shape, columns, bounds, inverses, density)
+        invert(inverses, lone)
+        find_loadings(singles, bounds[0], inverses, lone, single_inverses, loadings)
+        rises.fill(0.0)
+        owners, rounds = all_owners[turn], all_rounds[turn]
+        for index in range(len(rounds)):
+            if not rounds[index, 0]:
+                break
+            offered = counts[: rounds[index, 0] * ABREAST]
+            offers = propose(offered, owners[: rounds[index, 1]], cell_shape, wild, stream)
+            if index == 0 and cell_shape == 1 and not wild:
+                make_antithetic(offers, present, offered, stream)
+            _visit(present, offers, rounds[index, 0], loadings, density, rises, stream)
+        absorb(before, present, counts, columns, bounds, inverses)
+        for row in range(len(order)):
+            for chain in range(ABREAST):
+                values[np.uint64(order[row] * ABREAST + chain)] = present[row * ABREAST + chain]
+        if sweep % sweeps == sweeps - 1:
+            draw = found[sweep // sweeps]
+            for index in range(len(values)):
+                draw[index] = values[index] - start[index]
 
 
 @kernel
-def _sweep(
+def _visit(
     values: Floats,
-    redrawn: Ints,
-    visits: Ints,
-    offers: tuple[Floats, Floats],
+    offers: Floats,
+    rows: int,
     loadings: Floats,
     density: Floats,
-) -> Floats:
-    """Accept or refuse each offer in turn, and return the change in each redrawn variable.
-
-    A unit rise in a redrawn variable lowers the absorbers' positions by its row of `loadings`.
-    """
-    width, (offered, allowed) = loadings.shape[1], offers
-    changes, present = np.zeros(len(redrawn)), np.float32(0)
-    positions = aligned_zeros(2, width, np.float32)
-    position, proposed = positions[0], positions[1]
-    position.fill(1.0)
-    for index in range(len(visits)):
-        row = np.uint64(visits[index])  # unsigned indices spare numba's test for negative ones
-        change = offered[index] - values[np.uint64(redrawn[row])]
-        fall, terms = np.float32(changes[row] - change), filled(np.float32(0))
-        for lane in range(0, width, LANES):
-            moved = load(position, lane) + fall * load(loadings, visits[index] * width + lane)
-            store(proposed, lane, moved)
-            slope = load(density, width + lane) + load(density, 2 * width + lane) * (moved + 1.0)
-            terms = terms + load(density, lane) * log(moved) - (moved - 1.0) * slope
-        log_density = total(terms)  # NaN if a position is not positive
-        if log_density > present - allowed[index]:
-            changes[row], present = change, log_density
-            for lane in range(0, width, LANES):
-                store(position, lane, load(proposed, lane))
-    return changes
-
-
-@kernel
-def _absorb(
-    values: Floats,
-    gammas: int,
-    redrawn: Ints,
-    changes: Floats,
-    members: Ints,
-    absorber: Ints,
-    falls: Floats,
+    rises: Floats,
+    stream: Ints,
 ) -> None:
-    for fall in falls:
-        if not fall < 1:  # rounding let a sweep cross the boundary: drop it
-            return
-    for row in range(len(redrawn)):
-        values[redrawn[row]] += changes[row]
-    for index in range(len(members)):
-        member = members[index]
-        extent = values[member] if member < gammas else _ERROR_STRIDE
-        values[member] -= falls[absorber[index]] * extent
+    """Accept or refuse the offers to the first `rows` variables in turn.
+
+    A unit fall in a variable raises the absorbers by its row of `loadings`. The rows of `rises` are
+    their u, and the log density there. Lanes hold four absorbers of
+    every chain, and nothing branches on a test, whose outcome the processor could not predict.
+    """
+    size, span = rows * ABREAST, loadings.shape[1]
+    allowed = gammas(size + LANES, np.float64(1), stream)  # the loss of log density
+    falls, taken = np.empty(size + LANES, np.float32), np.empty(size + LANES, np.float32)
+    for index in range(size):
+        falls[index] = values[index] - offers[index]
+    without_log = 0
+    while without_log < span and density[0, without_log] == 0:
+        without_log += ABREAST
+    height, made = load(rises, span), filled(np.float32(0))
+    for row in range(rows):
+        fall, terms = tiled(load(falls, row * ABREAST)), filled(np.float32(0))
+        for lane in range(0, span, LANES):  # the last row's move is made on the way
+            rise = load(rises, lane) + made * load(loadings, max(row - 1, 0) * span + lane)
+            store(rises, lane, rise)
+            rise = rise + fall * load(loadings, row * span + lane)
+            slope = load(density, span + lane) + load(density, 2 * span + lane) * rise
+            if lane + LANES <= without_log:
+                terms = terms - rise * where_above(rise, -1.0, slope, np.nan)
+            else:
+                terms = terms + (load(density, lane) * log(1.0 + rise) - rise * slope)
+        offered, least = folded(terms), height - tiled(load(allowed, row * ABREAST))
+        height = where_above(offered, least, offered, height)  # NaN, past the boundary, never is
+        made = where_above(offered, least, fall, 0.0)
+        store(taken, row * ABREAST, made)
+    for lane in range(0, span, LANES):
+        store(rises, lane, load(rises, lane) + made * load(loadings, (rows - 1) * span + lane))
+    store(rises, span, height)
+    for index in range(size):
+        values[index] = offers[index] if taken[index] else values[index]

@@ -45,6 +45,11 @@ class Target:
         return len(self.columns) - len(self.support)
 
     @property
+    def cells_in(self) -> Ints:
+        """The number of cells in every variable, which for an error is 0."""
+        return np.append(self.counts, np.zeros(self.errors, int))
+
+    @property
     def variances(self) -> Floats:
         """Of every variable, were it not constrained. A gamma variable's is its shape."""
         return np.concatenate([self.counts * self.cell_shape, np.ones(self.errors)])

@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 
-from decon_core.numerics import factorisations
+from decon_core.numerics import tiles
 from decon_core.numerics.accelerate import _callee_modules
 
 SCRIPT = """
@@ -48,4 +48,4 @@ def test_an_edit_to_a_callee_two_files_away_is_compiled(tmp_path):
 
 
 def test_intrinsics_count_as_callees():
-    assert _callee_modules(factorisations.__name__) == {"decon_core.numerics.lanes"}
+    assert _callee_modules(tiles.__name__) == {"decon_core.numerics.lanes"}

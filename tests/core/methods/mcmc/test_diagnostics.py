@@ -20,10 +20,10 @@ def streamed(draws):
     running, start = RunningMoments.empty(np.full(cells, 10.1), chains, 0), 0
     while start < length:
         stop = min(max(next_mark(start), 128), start + 256)
-        segment = draws[:, start:stop].mT.copy()
-        halves = [running.add(chain, start, segment[chain], anatomy) for chain in range(chains)]
+        segment = np.ascontiguousarray(draws[:, start:stop].T - 10.1, np.float32)
+        halves = running.add(slice(None), start, segment, anatomy)
         start = stop
-    diagnostics = running.diagnose(length, np.array(halves), np.ones(cells, bool))
+    diagnostics = running.diagnose(length, halves, np.ones(cells, bool))
     return *diagnostics, *running.moments(length, anatomy)[:2]
 
 
