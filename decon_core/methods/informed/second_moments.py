@@ -29,11 +29,13 @@ def feature_scales(
     enough = genes >= _GENES_PER_GATE * len(gates) and trust_in_prior(gates.rank) == 1
     if not enough or gates.design.anatomy.tree is None:
         return scales
-    tree, dense = TreeCovariance(gates.design.anatomy), np.hstack(list(features.values()))
-    loadings = np.vstack([dense.T @ rows.T, tree.project(rows.T, np.ones(len(dense))), rows.T])
-    term = np.repeat(np.arange(len(features)), [each.shape[1] for each in features.values()])
-    own = np.full(len(dense), len(CLADE_TERMS))
-    term = np.concatenate([term, len(features) + np.append(tree.term, own)])
+    tree = TreeCovariance(gates.design.anatomy)
+    modes = tree.project(rows.T, np.ones(rows.shape[1]))
+    # Terms with one variance enter only as Σ b bᵀ, which a triangle of a few rows gives too.
+    even = [modes[tree.term == index] for index in range(len(CLADE_TERMS))] + [rows.T]
+    by_term = [(rows @ columns).T for columns in features.values()]
+    by_term += [np.linalg.qr(each, mode="r") if len(each) else each for each in even]
+    loadings, term = np.vstack(by_term), np.repeat(np.arange(len(by_term)), [*map(len, by_term)])
     ratios = averages / (averages @ gates.sizes / gates.sizes.sum())[:, None]
     residuals = ratios - ratios.mean(axis=0)
     relative = (gates.pooling @ gates.noise.dispersion @ gates.pooling.T).diagonal()
