@@ -14,6 +14,7 @@ from decon_core.lineage.anatomy import Anatomy
 
 _LEVEL_VARIANCE = 1e3  # a gene's overall level is all but free
 _CLEAR = 3.5  # standard errors of a correlation
+_MANY = 100  # gates
 _OWN_VARIANCE = 0.02  # of all cells: a lineage this large has a variance of its own when learnt
 _SHORTFALL = 0.25  # of a correlation, by which a correct gate can stray on real genes
 _MISFIT = 0.1  # share of a sample's variance that no model of the cells is trusted to explain
@@ -92,7 +93,8 @@ def judge(
     poor = found < np.clip(1 - 5 * robust_sd, 0.25, 0.5) * benchmark
     poor &= (benchmark - found > _SHORTFALL) | (found * genes**0.5 < -2)
     poor &= ~small[tested] | (found < 0.25 * benchmark)
-    poor &= shortfall * genes**0.5 > _CLEAR
+    # Among very many gates, chance alone takes one further.
+    poor &= shortfall * genes**0.5 > np.sqrt(_CLEAR**2 + 2 * np.log(max(len(tested) / _MANY, 1)))
     if not poor.any():
         return Verdict()
     worst = np.where(poor, benchmark - found, -np.inf).argmax()
@@ -137,9 +139,8 @@ def learnt_covariance(matrix: Floats, anatomy: Anatomy, signal: Floats, kept: In
     )
     design = np.column_stack([(part @ part.T)[upper] for part in scaled])
     variances = nnls(design, (target * np.outer(scale, scale))[upper], maxiter=50 * len(parts))[0]
-    return np.sum(
-        [variance * part @ part.T for variance, part in zip(variances, parts, strict=True)], 0
-    )
+    features = np.hstack([np.sqrt(v) * part for v, part in zip(variances, parts, strict=True)])
+    return features @ features.T
 
 
 def predict(
@@ -165,12 +166,13 @@ def predict(
     precision = np.zeros((count, count))
     precision[np.ix_(trusted, trusted)] = np.linalg.inv(model[np.ix_(trusted, trusted)] + level)
     levels, enrichments = np.zeros((count, count)), np.zeros((count, count))
+    of_level, of_samples = np.full(count, level) @ precision, covariance @ precision
     for label in np.unique(family):
         members = family == label
         out = members & trusted
         if out.sum() == trusted.sum():
             continue
-        targets = np.vstack([np.full(count, level), covariance[members]]) @ precision
+        targets = np.vstack([of_level, of_samples[members]])
         targets -= targets[:, out] @ np.linalg.solve(precision[np.ix_(out, out)], precision[out])
         levels[members], enrichments[members] = targets[0] / targets[0].sum(), targets[1:]
     excess = np.eye(count) - levels

@@ -1,10 +1,13 @@
 """The quality check on real mRNA spread over the lineage, which no simple model fits."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from decon_core.measurement.advice import ADVICE
 from decon_core.measurement.calibration import calibrate
+from decon_core.measurement.prediction import judge
 from decon_core.measurement.quality import check_quality
 from decon_core.measurement.sorting import Sorting
 from tests.support.planted import WORM
@@ -60,3 +63,11 @@ def test_a_noisy_replicate_is_blamed_and_not_its_twin(checked, count, sample):
 @pytest.mark.parametrize(("sample", "gate"), [("end-3 0", "hlh-1"), ("pha-4 1", "end-3")])
 def test_a_mislabelled_replicate_is_blamed_and_not_its_twin(checked, sample, gate):
     assert flags(checked(20, 2, really={sample: gate})) == {sample: "mislabelled"}
+
+
+@pytest.mark.parametrize(("gates", "worst"), [(30, 0), (1000, None)])
+def test_a_shortfall_that_chance_gives_among_many_gates_is_not_flagged(gates, worst):
+    expected, alone = np.full(gates, 0.35), np.eye(gates)
+    found = np.append(-0.45, expected[1:])  # 3.8 standard errors short, with 20 genes
+    prediction = SimpleNamespace(correlations=lambda contrasts: (found, expected))
+    assert judge(prediction, alone, alone > 0, np.zeros(gates, bool), 20).worst == worst
