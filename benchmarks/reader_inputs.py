@@ -84,14 +84,12 @@ def one_file_a_sample(folder: Path, tool: str, table: pd.DataFrame) -> str:
     return f"{folder}/*.tsv"
 
 
-def single_cells(cells: int, genes: int = GENES) -> sparse.csr_array:
-    """Cells × genes. A cell's type is its number, modulo `TYPES`."""
-    random = np.random.default_rng(0)
-    shares = type_profiles(genes)
-    parts = []
-    for kind in range(TYPES):
-        rows = np.arange(kind, cells, TYPES, dtype=np.int32).repeat(_READS_OF_CELL)
-        reads = np.arange(genes, dtype=np.int32).repeat(random.multinomial(len(rows), shares[kind]))
+def single_cells(cells: int, profiles: np.ndarray) -> sparse.csr_array:
+    """Cells × genes, of the types in turn. `profiles` are as `type_profiles` gives them."""
+    random, (types, genes), parts = np.random.default_rng(0), profiles.shape, []
+    for kind, shares in enumerate(profiles):
+        rows = np.arange(kind, cells, types, dtype=np.int32).repeat(_READS_OF_CELL)
+        reads = np.arange(genes, dtype=np.int32).repeat(random.multinomial(len(rows), shares))
         parts.append((rows, random.permutation(reads)))
     rows, columns = np.concatenate(parts, axis=1)
     return sparse.csr_array((np.ones(len(rows), np.int32), (rows, columns)), (cells, genes))

@@ -3,16 +3,14 @@
 `python -m benchmarks.readers WORD` runs those whose names hold the word.
 """
 
-import multiprocessing
-import resource
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 from benchmarks import reader_inputs as made
+from benchmarks.costs import SIZES, of_function
 from benchmarks.harness import WORM_CELLS, Row, report
 from benchmarks.reader_inputs import CELLS, GENES, SAMPLES, counts, saved, text
 from decon_flows.fractions.experiment import read_experiment
@@ -46,7 +44,9 @@ def _files(tool: str, more: str = "genes") -> Case:
 
 
 def _cells(name: str, write: Callable) -> Case:
-    return lambda folder, times: _expression(write(folder / name, made.single_cells(times * CELLS)))
+    return lambda folder, times: _expression(
+        write(folder / name, made.single_cells(times * CELLS, made.type_profiles()))
+    )
 
 
 def _ct(cells: int, written: Callable) -> Case:
@@ -134,23 +134,11 @@ CASES: dict[str, Case] = {
 }
 
 
-def _cost(reading: Reading) -> tuple[float, float]:
-    start = time.process_time()
-    reading()
-    return time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-
-
 def run(word: str = "") -> Iterator[Row]:
-    processes = multiprocessing.get_context("forkserver")  # each starts small, with imports done
-    processes.set_forkserver_preload(["benchmarks.readers", "anndata"])
     for name in (name for name in CASES if word in name):
-        costs = []
-        for times in (1, 10):
-            with tempfile.TemporaryDirectory() as folder, processes.Pool(1) as pool:
-                costs.append(pool.apply(_cost, [CASES[name](Path(folder), times)]))
-        (usual, small), (tenfold, large) = costs
-        yield Row(f"{name} ({small:.2f} GB)", usual, "s")
-        yield Row(f"{name}, ten times the size ({large:.2f} GB)", tenfold, "s")
+        for times, size in SIZES.items():
+            with tempfile.TemporaryDirectory() as folder:
+                yield of_function(name + size, CASES[name](Path(folder), times))
 
 
 if __name__ == "__main__":

@@ -27,13 +27,12 @@ def log_profiles(cells: Cells, rows: Ints, depths: Floats | None) -> Floats:
     Sequenced cells come with their `depths`: they are brought to the median depth, and the floor
     is one read. Otherwise it is near the least level detected. A gap takes its gene's mean.
     """
-    sample = dense(cells[spaced(rows, _SAMPLE)])
-    detected = sample[sample > 0]
+    detected = [_detected(cells, row) for row in spaced(rows, _SAMPLE)]
     if depths is None:
-        factors = np.full(len(rows), 1 / np.quantile(detected, 0.01))
+        factors = np.full(len(rows), 1 / np.quantile(np.concatenate(detected), 0.01))
     else:
         factors = np.median(depths[rows]) / depths[rows]
-        factors /= np.median(sample.min(axis=1, where=sample > 0, initial=detected.max()))
+        factors /= np.median([values.min() for values in detected])
 
     genes = np.arange(cells.shape[1])
     if len(genes) > _PROFILE_GENES:
@@ -51,6 +50,12 @@ def log_profiles(cells: Cells, rows: Ints, depths: Floats | None) -> Floats:
         gaps = np.isnan(profiles[:, gene])
         profiles[gaps, gene] = 0 if gaps.all() else profiles[~gaps, gene].mean()
     return profiles
+
+
+def _detected(cells: Cells, row: int) -> Floats:
+    is_sparse = sparse.issparse(cells)
+    values = cells.data[cells.indptr[row] : cells.indptr[row + 1]] if is_sparse else cells[row]
+    return values[values > 0]
 
 
 def _logged(block: Cells, factors: Floats) -> Cells:

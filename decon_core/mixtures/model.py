@@ -63,7 +63,7 @@ class Measured:
 
     @cached_property
     def filled(self) -> Floats:
-        return np.where(self.present, self.values, 0)
+        return self.values if self.present.all() else np.where(self.present, self.values, 0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -79,7 +79,7 @@ def estimate_proportions(
     usable = data.filled[:, markers].sum(axis=1) > 0
     if not usable.any():
         raise NoMarkersError
-    data = data.of_mixtures(np.flatnonzero(usable))
+    data = data if usable.all() else data.of_mixtures(np.flatnonzero(usable))
     model, marked = whole.of_genes(markers), data.of_genes(markers)
     if plain:
         fit = plain_fit(model, marked, platforms, sequenced)

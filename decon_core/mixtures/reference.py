@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from decon_core.arrays import Floats, Ints
 
 Cells = Any  # cells × genes on the linear scale: an array with NaN for gaps, or a CSR matrix
 
-_BLOCK = 2**22  # numbers held densely at once
+_BLOCK = 2**19  # numbers held densely at once
 _GROUPS = 16
 _SPARSE = 0.2  # share of values that are not 0
 
@@ -42,19 +43,29 @@ def compact(cells: Cells) -> Cells:
     if sparse.issparse(cells):
         return cells
     stored = cells.T if cells.flags.f_contiguous else cells  # read in the order of memory
-    if np.count_nonzero(nonzero := stored != 0) > _SPARSE * cells.size:
-        return cells
-    places = np.flatnonzero(nonzero)
-    values = stored.ravel()[places]
-    if np.isnan(values).any():
-        return cells
-    starts = np.searchsorted(places, np.arange(len(stored) + 1) * stored.shape[1])
-    matrix = sparse.csr_array((values, places % stored.shape[1], starts), stored.shape)
+    parts, count, step = [], 0, max(1, _BLOCK // stored.shape[1])
+    for block in (stored[start : start + step] for start in range(0, len(stored), step)):
+        places = np.flatnonzero(block != 0).astype(np.int32)
+        values, count = block.ravel()[places], count + len(places)
+        if count > _SPARSE * cells.size or np.isnan(values).any():
+            return cells
+        starts = np.searchsorted(places, np.arange(len(block) + 1) * block.shape[1]).astype("i4")
+        parts.append(sparse.csr_array((values, places % block.shape[1], starts), block.shape))
+    matrix = sparse.vstack(parts, format="csr")
     return matrix if stored is cells else matrix.T.tocsr()
 
 
 def dense(block: Cells) -> Floats:
     return block.toarray() if sparse.issparse(block) else block
+
+
+@dataclass(frozen=True, eq=False)
+class _Scaled:
+    """`values[rows] * factors`, put off since the array is large and only markers need it."""
+
+    values: Floats
+    rows: Ints
+    factors: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +79,7 @@ class Reference:
 
     mean: Floats
     variance: Floats
-    deviations: Floats
+    _deviations: _Scaled
     sizes: Ints
     donors: Floats
 
@@ -93,7 +104,13 @@ class Reference:
         between = np.zeros((*mean.shape, 0))
         if donors is not None:
             between = _donor_deviations(cells, labels, donors, mean)
-        return cls(mean, variance, deviations, sizes, between)
+        unscaled = _Scaled(deviations, np.arange(len(mean)), np.ones((len(mean), 1)))
+        return cls(mean, variance, unscaled, sizes, between)
+
+    @cached_property
+    def deviations(self) -> Floats:
+        scaled = self._deviations
+        return scaled.values[scaled.rows] * scaled.factors[..., None]
 
     @property
     def donor_variance(self) -> Floats:
@@ -102,7 +119,9 @@ class Reference:
         return np.maximum((self.donors**2).sum(axis=2) - donors * self.variance / self.sizes, 0)
 
     def of_genes(self, genes: Ints) -> "Reference":
-        parts = self.mean[genes], self.variance[genes], self.deviations[genes]
+        scaled = self._deviations
+        scaled = _Scaled(scaled.values, scaled.rows[genes], scaled.factors[genes])
+        parts = self.mean[genes], self.variance[genes], scaled
         return Reference(*parts, self.sizes, self.donors[genes])
 
     def scaled(self, factors: Floats) -> "Reference":
@@ -111,7 +130,7 @@ class Reference:
             self,
             mean=self.mean * factors,
             variance=self.variance * factors**2,
-            deviations=self.deviations * factors[..., None],
+            _deviations=replace(self._deviations, factors=self._deviations.factors * factors),
             donors=self.donors * factors[..., None],
         )
 

@@ -10,6 +10,7 @@ from decon_core.mixtures.proportions import Proportions
 from decon_core.mixtures.reference import Reference, batches
 from decon_core.mixtures.separability import membership
 from decon_core.mixtures.signatures import Multiplicative, least_squares
+from decon_core.numerics.missing import known_sum
 
 _IN_CACHE = 2**17  # numbers
 
@@ -23,10 +24,10 @@ def prepare(
     sequencing, one of a million reads. `design` has their sums over the sets of types that are
     `solved`, and `members` (types × those sets) says which set each type is in.
     """
-    data = data.of_mixtures(np.flatnonzero(found.usable))
+    data = data if found.usable.all() else data.of_mixtures(np.flatnonzero(found.usable))
     values, scale = np.ascontiguousarray(data.values.T), found.scale[found.usable]
     if sequenced:
-        scale = scale * np.median(np.nansum(values, axis=0) / scale) / 1e6
+        scale = scale * np.median(known_sum(values, axis=0) / scale) / 1e6
     else:
         scale = scale / np.median(scale)
     members, amounts = membership(found.sets)[:, solved], found.mean[found.usable] * scale[:, None]

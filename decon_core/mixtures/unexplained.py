@@ -4,13 +4,14 @@ import numpy as np
 from scipy.special import ndtr
 
 from decon_core.arrays import Bools, Floats
-from decon_core.mixtures.fitting import BATCH, Fit, learning_rows
+from decon_core.mixtures.fitting import Fit, learning_rows
 from decon_core.mixtures.model import Measured, Model
 from decon_core.mixtures.platforms import robust_sd, shortfall
 from decon_core.mixtures.reference import batches
 
 _MOST_UNEXPLAINED = 0.03
 _EXCESS_WEIGHT = 0.2
+_IN_CACHE = 2**18  # numbers
 
 
 def unexplained(
@@ -29,10 +30,14 @@ def unexplained(
     else:
         sd = max(fit.platform.sd, _sd_of_strong_genes(model, *sample))
     chance = ndtr(sd - 2) / ndtr(2 - sd)  # RNA beyond the reach, for each unit within it
-    pooled_reach = _reach(model, *sample, sd, pooled=len(rows)) * sample[1].present
-    foreign = sample[1].filled.sum(axis=0) > pooled_reach.sum(axis=0)
+    pooled_reach = np.zeros(len(model.signatures))
+    for some in batches(rows, len(model.signatures), _IN_CACHE):
+        batch = data.of_mixtures(some)
+        reach = _reach(model, fit.amounts[some], batch, sd, pooled=len(rows))
+        pooled_reach += reach.sum(axis=0, where=batch.present)
+    foreign = sample[1].filled.sum(axis=0) > pooled_reach
     scores, unknown = np.empty((2, len(data)))
-    for rows in batches(np.arange(len(data)), len(model.signatures), BATCH):
+    for rows in batches(np.arange(len(data)), len(model.signatures), _IN_CACHE):
         batch, amounts = data.of_mixtures(rows), fit.amounts[rows]
         values, expected = batch.filled, model.expected(amounts) * batch.present
         reach = _reach(model, amounts, batch, sd)

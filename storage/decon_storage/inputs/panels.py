@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from pandas import DataFrame
 
 from decon_core.errors import InputError, listed
@@ -110,6 +111,9 @@ def read_panel(
         parts.append(Part(matrix, bool(offer.units)).sharing_names(parts))
         notes += more
     assert offer is not None
+    corner, observations = offer.corner, offer.observations
+    del file, offer
+    pa.default_memory_pool().release_unused()  # the tables' text
     matrix = joined(_named_apart(parts), notes)
     if transcripts:
         if units in LOGARITHMS:
@@ -120,8 +124,8 @@ def read_panel(
         notes += more
     if len(parts) > 1 or transcripts:
         return replace(Panel.of(matrix), warnings=tuple(notes))
-    panel = replace(Panel.of(matrix, offer.corner), warnings=tuple(notes))
-    return panel if offer.observations is None else replace(panel, observations=offer.observations)
+    panel = replace(Panel.of(matrix, corner), warnings=tuple(notes))
+    return panel if observations is None else replace(panel, observations=observations)
 
 
 def measurements(file: DataFile, offer: Offer) -> tuple[Matrix, list[str]]:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
 
 from decon_core.arrays import Floats, Ints
 from decon_core.errors import InputError, listed
@@ -109,7 +108,6 @@ def read_reference(
         cells, types = labelled_by_name(cells, limits.CELLS.most)
         if are_cells and 2 * len(types.types) > len(cells.samples):
             raise source.error(f"{_UNLABELLED} If its columns are types, give it as --reference.")
-    pa.default_memory_pool().release_unused()  # the table's text
     limits.REFERENCE_TYPES.check(len(types.types), source.label)
     cells = checked(cells, units, "--single-cell-units" if are_cells else "--reference-units")
     limits.MEASUREMENTS.check(len(types.types) * len(cells.genes), source.label)

@@ -146,7 +146,7 @@ def _without_spike_ins(panel: Panel) -> Panel:
     spikes, genes = spike_ins(panel.genes), np.array(panel.genes, object)
     if spikes.any():
         panel = panel.warned(f"spike-ins were left out: {listed(genes[spikes], 3)}.")
-    values = np.ascontiguousarray(panel.values[:, ~spikes])
+    values = panel.values.compress(~spikes, axis=1)
     return replace(panel, genes=tuple(genes[~spikes]), values=values, aliases={})
 
 
