@@ -133,7 +133,7 @@ class Method(ABC):
     shares_conditions: ClassVar[bool] = False  # its conditions borrow from each other
     uses_atlas: ClassVar[bool] = False
     uses_reference: ClassVar[bool] = False
-    block_size: ClassVar[int] = 64  # genes per call of `solve`
+    block_size: int = 64  # genes per call of `solve`; `prepare` may fit it to the design
     chunk_size: ClassVar[int] = 256  # genes per stored chunk, unless the user chooses
 
     def __init__(

@@ -44,7 +44,6 @@ class Informed(Method):
     shares_conditions = True
     uses_atlas = True
     uses_reference = True
-    block_size = 32
 
     @classmethod
     def constants(cls) -> Any:
@@ -68,7 +67,7 @@ class Informed(Method):
         self.gates = gates = Gates(design)
         likelihood = Likelihood(gates, GateErrors.from_arrays(learnt, gates, self.samples))
         terms = Terms(gates, learnt, self.cells)
-        self.tree = terms.tree
+        self.tree, self.block_size = terms.tree, terms.batch
         self.field = LatentField(terms, likelihood, learnt["term_variances"])
         reference = LearntReference.from_arrays(learnt)
         self.reference = reference and ReferencePrior(reference, gates, self.samples, self.cells)
