@@ -8,7 +8,7 @@ from decon.api.arguments import Results
 from decon.api.keywords import takes
 from decon.views.options import ReportOptions
 from decon.views.report.fractions import fractions_content
-from decon.views.report.page import rendered
+from decon.views.report.page import write_page
 from decon_core.errors import InputError
 from decon_flows.options import validated
 from decon_storage.exports.outputs import Outputs
@@ -32,5 +32,5 @@ def report(results: Results, /, **options: Any) -> str:
             content = mixtures_content(run, chosen.fdr)
         else:
             content = fractions_content(run, chosen.method, chosen.fdr, most_bytes)
-        path.write_bytes(rendered(run, content, most_bytes))
+        write_page(path, run, content, most_bytes)
     return out

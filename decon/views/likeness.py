@@ -6,7 +6,7 @@ import numpy as np
 
 from decon_core.analysis.descriptions import natural_sets
 from decon_core.analysis.profiles import Profiles
-from decon_core.analysis.two_levels import TwoLevels
+from decon_core.analysis.two_levels import TwoLevels, gate_shares
 from decon_core.arrays import Floats, Ints
 from decon_core.errors import InputError
 from decon_core.numerics.blocks import slices
@@ -62,7 +62,7 @@ def cluster_descriptions(result: Result, profiles: Profiles, labels: Ints) -> li
     levels = cluster_means(profiles.relative, labels, labels.max())
     if not sets:
         return [""] * len(levels)
-    shares = np.array([averages.rows[:, each.cells].sum(axis=1) for each in sets]).T
+    shares = gate_shares(averages, [each.cells for each in sets])
     sizes, descriptions = [each.cells.sum() for each in sets], []
     for level in levels[:, None]:
         zeros = np.zeros_like(level)

@@ -31,7 +31,7 @@ def places_of(question: Question, gene: int, by_group: bool) -> tuple[DataFrame,
     if changes := question.changes(np.array([gene])):
         changes = changes.of_genes(slice(None))  # with only its own few sets
     found = _tested(question, changes, targets, sides, *(resolved & question.testable[gene]))
-    misfit, flat = _misfits(question, changes, gene, np.array(targets) & result.outline.seen)
+    misfit, flat = _misfits(question, changes, gene, targets)
     table = DataFrame(
         _labels(question, sets)
         | question.columns(sides, found)
@@ -95,11 +95,11 @@ def _tested(
 
 
 def _misfits(
-    question: Question, changes: "Changes | None", gene: int, sets: Bools
+    question: Question, changes: "Changes | None", gene: int, sets: list[Bools]
 ) -> tuple[Floats, float]:
     """The chi-square of the measurements about each set's own level or change, and about none."""
     if changes:
-        return changes.misfits(sets, question.sign)
+        return changes.misfits(np.array(sets) & question.result.outline.seen, question.sign)
     if question.versus:
         return np.full(len(sets), np.nan), np.nan
     averages = GateAverages.of(of_genes(question.result.problem, slice(gene, gene + 1)))

@@ -46,7 +46,7 @@ class Contrasts:
         anatomy, seen, self.is_mixed = regions.anatomy, regions.seen, is_mixed
         self.whole, count = averaging(anatomy, seen), len(pairs)
         self.swapped, is_usable, is_rest = np.zeros((3, count), bool)
-        ordered, members = np.empty((2, count), object), []
+        ordered, members, seconds = np.empty((2, count), object), [], {}
         for at, pair in enumerate(pairs):
             sets = np.array(pair, bool) & seen
             made = list(map(regions.of, sets))
@@ -59,6 +59,8 @@ class Contrasts:
             )
             is_rest[at] = np.array_equal(first | second, seen)
             members.append(np.flatnonzero(first))
+            if not is_rest[at]:
+                seconds[at] = np.flatnonzero(second)
         self.averages = Averages(ordered.ravel().tolist())
         self.is_stored = np.array([each.is_stored for each in ordered.flat], bool).reshape(2, count)
         self.rest = np.flatnonzero(is_usable & is_rest)
@@ -66,15 +68,9 @@ class Contrasts:
         self.apart = np.flatnonzero(is_usable & exact & ~is_rest)
         self.shares = np.array([self.whole[members[at]].sum() for at in self.rest])
         self.rest_weights = _averaging(self.whole, [members[at] for at in self.rest])
-        seconds = [np.flatnonzero(pairs[at][1 - self.swapped[at]] & seen) for at in self.apart]
-        one, other, own = (
-            _averaging(self.whole, sets).toarray()
-            for sets in (
-                [members[at] for at in self.apart],
-                seconds,
-                [members[at] for at in self.own],
-            )
-        )
+        one = _averaging(self.whole, [members[at] for at in self.apart]).toarray()
+        other = _averaging(self.whole, [seconds[at] for at in self.apart.tolist()]).toarray()
+        own = _averaging(self.whole, [members[at] for at in self.own]).toarray()
         self.weights = np.vstack([one, other, one - other, own])
 
     def compared(self, result: Moments, genes: Ints, sign: int = 0) -> Comparison:

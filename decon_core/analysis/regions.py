@@ -138,7 +138,7 @@ class Averages:
     def __init__(self, regions: Sequence[Region]) -> None:
         pieces = [region.pieces for region in regions]
         self._twofold = np.flatnonzero([bool(region.alternative) for region in regions])
-        ways = pieces + [regions[at].alternative for at in self._twofold]
+        ways = pieces + [region.alternative for region in regions if region.alternative]
         self._means = _Sums(pieces)
         self._bounds = _Sums([[(level, at, abs(w)) for level, at, w in way] for way in ways])
 

@@ -4,6 +4,7 @@ A gate with the share s of its RNA in the set has the mean `s · inside + (1 −
 misfit is a chi-square, after the variance-stabilising transform of `averages`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,13 +16,20 @@ _STEPS = 4
 _PATTERN_DOUBT = 0.1**2  # no real gene has just two levels
 
 
-def two_level_misfits(averages: GateAverages, sets: Bools, sign: int) -> tuple[Floats, float]:
-    """The chi-square for each set (sets × cells), and that for one level in all cells.
+def two_level_misfits(
+    averages: GateAverages, sets: Sequence[Bools], sign: int
+) -> tuple[Floats, float]:
+    """The chi-square for each set of cells, and that for one level in all cells.
 
     `averages` holds one gene. The set must be the higher if `sign` is 1, and the lower if -1.
     """
-    fits = TwoLevels.of(averages, averages.rows @ sets.T)
+    fits = TwoLevels.of(averages, gate_shares(averages, sets))
     return fits.misfits(sign), fits.flat
+
+
+def gate_shares(averages: GateAverages, sets: Sequence[Bools]) -> Floats:
+    """Gates × sets: s."""
+    return np.array([averages.rows[:, cells].sum(axis=1) for cells in sets]).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +42,7 @@ class TwoLevels:
 
     @classmethod
     def of(cls, averages: GateAverages, shares: Floats) -> "TwoLevels":
-        """By iteratively reweighted least squares, with no level negative. `shares` are s, gates
-        × sets."""
+        """By iteratively reweighted least squares, with no level negative."""
         known = ~np.isnan(averages.level[0])
         level, read_size = averages.level[0, known, None], averages.read_size[0, known, None]
         if not level.any():

@@ -3,10 +3,12 @@
 import json
 from dataclasses import dataclass
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2.environment import TemplateStream
 
 from decon.views.figures.colours import EXPRESSION_COLOURS, PALETTE
 from decon.views.report import packing
@@ -62,16 +64,18 @@ def room_for_values(data: dict[str, Any], views: list[View], most_bytes: float) 
     return most_bytes - len(json.dumps(described, separators=(",", ":"))) - _TEXT_BYTES
 
 
-def rendered(run: Run, content: Content, most_bytes: float) -> bytes:
-    """The page, with values as precise as its size allows. It is larger only at the coarsest."""
+def write_page(path: Path, run: Run, content: Content, most_bytes: float) -> None:
+    """With values as precise as the page's size allows. It is larger only at the coarsest."""
     room = room_for_values(content.data, content.every_view, most_bytes)
     at = finest_step([view.packer for view in content.every_view], room)
-    while len(page := _page(run, content, float(STEPS[at]))) > most_bytes and at < len(STEPS) - 1:
+    while True:
+        _page(run, content, float(STEPS[at])).dump(str(path), "utf-8")
+        if path.stat().st_size <= most_bytes or at == len(STEPS) - 1:
+            return
         at = min(at + 3, len(STEPS) - 1)
-    return page
 
 
-def _page(run: Run, content: Content, step: float) -> bytes:
+def _page(run: Run, content: Content, step: float) -> TemplateStream:
     parts: dict[str, str] = {}
 
     def packed(view: View, key: str) -> dict[str, Any]:
@@ -103,7 +107,7 @@ def _page(run: Run, content: Content, step: float) -> bytes:
     ]
     template = _environment().get_template(content.template)
     shared = {"run": run, "data": data, "parts": parts, "scripts": scripts, "step": step}
-    return template.render(content.text | shared).encode()
+    return template.stream(content.text | shared)
 
 
 def _environment() -> Environment:

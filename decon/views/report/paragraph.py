@@ -105,7 +105,8 @@ def _method(result: Result) -> str:
         prior += ", with its variances learnt from the experiment's genes (empirical Bayes)"
         if result.run.summary["quality"][result.condition]["noise"]["basis"] == "assumed":
             prior += ", which could also revise the assumed noise"
-    description = method_named(result.method).description
+    # The method is slow to import, so a run keeps its description. Older runs lack it.
+    description = attributes.get("description") or method_named(result.method).description
     words = description.format(prior=prior, **attributes["settings"])
     words += "; the conditions were estimated together" * ("together" in attributes)
     sentence = f"The method “{result.method}” used {words}."

@@ -146,7 +146,7 @@ class Places:
         seen, slot = self.groups.seen, {place: at for at, place in enumerate(self.compared)}
         weights = averaging(self.anatomy, seen)
         wider: dict[bytes, int] = {}
-        enclosing = []
+        enclosing: list[str] = []
         rows = []
         for place, (higher, lower) in self.resolved.items():
             around = None

@@ -77,7 +77,7 @@ class SetModel:
         gate, cell = np.nonzero(rows > _LEAK * rows.max(axis=1, keepdims=True))
         at = gate * len(groups.sizes) + groups.of_cell[cell], cell
         by_group = csr_array((rows[gate, cell], at), (len(rows) * len(groups.sizes), rows.shape[1]))
-        parts = (csr_array(sets.astype(float)) @ by_group.T).tocoo()
+        parts = (csr_array(sets).astype(float) @ by_group.T).tocoo()
         # (sets × gates) × groups: what a set's cells in each group give to each gate.
         self.parts = parts.reshape(len(sets) * len(rows), -1).tocsr().astype(np.float32)
         self.sets = len(sets)

@@ -26,6 +26,7 @@ def plan(request: Request, store: Store, chunk_size: int | None) -> Run:
             attributes = provenance(experiment.hashes) | {
                 "method": name,
                 "algorithm_version": method.version,
+                "description": method.description,
                 "settings": settings,
                 "units": problem.units,
                 "problem": stored.key,

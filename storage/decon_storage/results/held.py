@@ -30,6 +30,7 @@ class _Origin(str):
 
     run: Run
     condition: str
+    lazy: set[tuple[str, str]]  # as `_lazy_arrays` found them when the Dataset was opened
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "_Origin":
         return self
@@ -38,7 +39,14 @@ class _Origin(str):
 def with_origin(dataset: "Dataset", run: Run, condition: str) -> "Dataset":
     origin = _Origin("decon.deconvolve" if is_held(run) else run.store.location)
     origin.run, origin.condition = Run(run.store, run.number), condition
+    origin.lazy = _lazy_arrays(dataset)
     return dataset.assign_attrs({_ORIGIN: origin})
+
+
+def _lazy_arrays(dataset: "Dataset") -> set[tuple[str, str]]:
+    """Each variable that is still in Dask, with its array's name, which any change alters."""
+    lazy = (name for name in dataset.data_vars if dataset.variables[name].chunks)
+    return {(str(name), dataset.variables[name].data.name) for name in lazy}
 
 
 def is_held(run: Run) -> bool:
@@ -86,10 +94,10 @@ def _store_for(dataset: "Dataset", estimate: Estimate) -> MemoryStore:
                 "them, and choose cells with the lineage, tissue or cell option."
             )
     genes, totals = stored.read(slice(0, estimate.plan["genes"]))
-    kept, row = tuple(dataset["gene"].values.tolist()), {gene: at for at, gene in enumerate(genes)}
-    if not kept or not row.keys() >= set(kept):
-        raise InputError("The Dataset has no genes, or renamed ones. Keep them as they came.")
-    if kept != genes:
+    if (kept := tuple(dataset["gene"].values.tolist())) != genes:
+        row = {gene: at for at, gene in enumerate(genes)}
+        if not kept or not row.keys() >= set(kept):
+            raise InputError("The Dataset has no genes, or renamed ones. Keep them as they came.")
         fewer = replace(outline, genes=kept, totals=totals[[row[gene] for gene in kept]])
         StoredProblem(store, stored.key).write(fewer)
     store.behind = estimate.store
@@ -114,19 +122,30 @@ class _HeldRun(Run):
 
     def estimates(self, condition: str | None = None) -> dict[str, Estimate]:
         keys = self.plan["estimates"][chosen_condition(self.plan["estimates"], condition)]
+        untouched = frozenset(name for name, _ in _lazy_arrays(self.dataset) & self.origin.lazy)
         return {
-            method: _HeldEstimate(self.store, key, self.dataset.sel(estimator=method))
+            method: _HeldEstimate(
+                self.store,
+                key,
+                self.dataset.sel(estimator=method),
+                Estimate(self.origin.run.store, key),
+                untouched,
+            )
             for method, key in keys.items()
         }
 
 
 @dataclass(frozen=True)
 class _HeldEstimate(Estimate):
+    """The `untouched` variables are read as `stored`, which is quicker than through Dask."""
+
     dataset: "Dataset" = field(compare=False)
+    stored: Estimate = field(compare=False)
+    untouched: frozenset[str] = field(compare=False)
 
     @cached_property
     def plan(self) -> Document:
-        return Estimate(self.store, self.key).plan | {"genes": self.dataset.sizes["gene"]}
+        return self.stored.plan | {"genes": self.dataset.sizes["gene"]}
 
     def damaged_metadata(self) -> list[str]:
         return []
@@ -134,5 +153,7 @@ class _HeldEstimate(Estimate):
     def read(self, name: str, selection: Any = slice(None)) -> np.ndarray:
         if name not in self.dataset.variables:
             raise InputError(f"The Dataset lacks {name}. Give it with all its variables.")
+        if name in self.untouched and name in self.plan["variables"]:
+            return self.stored.read(name, selection)
         variable = self.dataset.variables[name].transpose("gene", ..., missing_dims="ignore")
         return np.array(variable[selection].values)  # a copy, as from a store

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from decon_core.analysis.conditions import changes as model
+from decon_core.analysis.conditions import folds
 from decon_core.analysis.conditions.changes import Changes, SetModel
 from decon_core.analysis.conditions.folds import FoldPosterior
 from decon_core.analysis.conditions.ratios import GateRatios
@@ -42,6 +43,20 @@ def test_a_loss_is_found_where_it_is_and_nowhere_else(seed, monkeypatch):
     assert ((there.fold_low[:30] < 0.1) & (there.fold_high[:30] > 0.1)).mean() > 0.85
     for other in ("ABpl", "MS", "ABa"):
         assert (found(changes, lineage(other)).q_value <= 0.05).sum() <= 1
+
+
+def test_blocks_and_single_genes_give_the_same_posterior(monkeypatch):
+    rng = np.random.default_rng(0)
+    wild = patterns(rng, 60)
+    mutant = wild * np.where((np.arange(60) < 20)[:, None] & lineage("ABp"), 0.1, 1)
+    problems = [measured(x, gates(), rng, 0.15) for x in (mutant, wild)]
+    changes = Changes.between(*problems)
+    whole = found(changes, lineage("ABpr"))
+    monkeypatch.setattr(folds, "_GENES_AT_ONCE", 7)
+    np.testing.assert_allclose(found(changes, lineage("ABpr")).q_value, whole.q_value, atol=1e-5)
+    one = Changes.between(*problems, np.array([3]))
+    np.testing.assert_allclose(one.unchanged, changes.unchanged[[3]], atol=1e-5)
+    np.testing.assert_allclose(found(one, lineage("ABpr")).fold_high, whole.fold_high[3], 1e-2)
 
 
 def test_a_change_everywhere_is_not_found_where_the_gene_is_off():

@@ -31,6 +31,15 @@ def test_what_was_not_tested_does_not_count_among_the_tests():
     assert np.isnan(benjamini_hochberg(np.full(2, np.nan))).all()
 
 
+def test_q_values_match_scipy_even_from_the_small_p_values_alone():
+    p_values = np.random.default_rng(0).beta(0.3, 1, 500).round(3)
+    expected, small = stats.false_discovery_control(p_values), p_values <= 0.05
+    np.testing.assert_allclose(benjamini_hochberg(p_values), expected)
+    found = benjamini_hochberg(p_values[small], len(p_values))
+    assert 0 < (found <= 0.05).sum() < small.sum()
+    np.testing.assert_allclose(found.clip(max=0.05), expected[small].clip(max=0.05))
+
+
 def test_sure_claims_do_not_carry_a_baseless_one():
     q_values = posterior_q_values(np.array([0.1, *np.zeros(99), 1, np.nan]))
     np.testing.assert_allclose(q_values[[0, 1, -2, -1]], [0.02, 0, 0.2, np.nan])

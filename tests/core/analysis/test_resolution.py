@@ -46,6 +46,26 @@ def test_a_type_that_makes_up_most_of_its_group_is_resolved():
     assert list(map(groups.resolves, np.eye(4, dtype=bool))) == [True, False, False, False]
 
 
+def test_sums_by_group_agree_with_the_projection_that_defines_resolution():
+    rng, answers = np.random.default_rng(0), []
+    weights, of_cell = rng.lognormal(0, 1, 12), np.append(range(7), rng.integers(7, size=5))
+    groups = Groups(Anatomy(tuple("abcdefghijkl"), weights=weights), of_cell, np.arange(12) > 0)
+    weights, same = weights * groups.seen, of_cell == of_cell[:, None]
+    projection = same * weights / (same @ weights + 1e-300)[:, None]
+    for side in rng.integers(3, size=(200, 12)):
+        here, there = (side == 0) & groups.seen, (side == 1) & groups.seen
+        if here.any() and there.any():
+            one, other = here / (weights @ here), there / (weights @ there)
+            own, theirs, apart = (
+                weights @ (projection @ c) ** 2 > weights @ c**2 / 2 + 1e-9
+                for c in (one, other, one - other)
+            )
+            answers.append(groups.resolves_each_way(here, there))
+            assert answers[-1] == (own and apart, theirs and apart)
+            assert groups.resolves_each_way(here) == groups.resolves_each_way(here, ~here)
+    assert len(set(answers)) == 4
+
+
 def test_rare_types_and_unseen_cells_have_groups_of_their_own():
     matrix = np.array([[1, 0.2, 0.01, 0.001, 0, 0.02], [0.1, 0, 0.3, 0, 0, 0.01]])
     assert group_numbers(matrix).tolist() == [0, 0, 1, 2, 3, 2]

@@ -1,3 +1,6 @@
+import multiprocessing
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +10,8 @@ from decon_core.analysis.covariances import against_the_rest, with_covariance
 from decon_core.analysis.enrichment import Comparison
 from decon_core.analysis.regions import Level, averaging
 from decon_core.lineage.names import cells_named
+from decon_core.numerics import blocks
+from decon_storage.results import cores, published
 from decon_storage.results.contrasts import averaged, compared
 from decon_storage.results.held import run_of
 from decon_storage.results.published import Result
@@ -54,3 +59,27 @@ def test_differences_have_the_variance_of_the_methods_own_posterior(tmp_path, me
     is_higher = spared.here.mean > spared.there.mean
     expected = np.where(is_higher, sides.correlation[:, :1], -1)
     np.testing.assert_allclose(spared.correlation, expected, atol=1e-4)
+
+
+def test_a_helping_process_gives_the_same_variances_and_then_ends(tmp_path, monkeypatch):
+    lab = Lab.make(tmp_path, genes=40)
+    lab.run(method="informed", noise=0.1)
+    result = Result.of(run_of(lab.out))
+    pairs = [[cells_named(result.anatomy, [name]) for name in ("Ca", "Cp")]]
+    alone, own_turns = compared(result, pairs, exact=True), []
+    variances = Result.variances
+
+    def slowly(self, genes, weights):
+        own_turns.append(len(genes))
+        time.sleep(0.2)
+        return variances(self, genes, weights)
+
+    monkeypatch.setattr(Result, "variances", slowly)
+    monkeypatch.setattr(published, "_BLOCK_VALUES", 1)
+    monkeypatch.setattr(cores, "_LEAST_SHARED", 40)
+    for module in (cores, blocks):
+        monkeypatch.setattr(module, "thread_count", lambda: 2)
+    shared = compared(result, pairs, exact=True)
+    assert 0 < sum(own_turns) < 40 and (alone.correlation > -1).all()
+    np.testing.assert_allclose(shared.correlation, alone.correlation, atol=1e-4)
+    assert not [each for each in multiprocessing.active_children() if "Loky" in each.name]

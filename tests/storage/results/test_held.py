@@ -1,5 +1,6 @@
 import pickle
 
+import dask.array
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +10,7 @@ import decon
 from decon_storage.results.held import run_of
 from decon_storage.results.published import Result
 from decon_storage.store.problems import StoredProblem
+from tests.support.lab import Lab
 
 
 @pytest.fixture(scope="module")
@@ -37,3 +39,20 @@ def test_a_dataset_that_no_longer_fits_its_design_is_refused(dataset, tmp_path):
     dataset.to_zarr(tmp_path / "saved.zarr", consolidated=False)
     with pytest.raises(decon.InputError, match="reloading"):
         run_of(xr.open_zarr(tmp_path / "saved.zarr", consolidated=False))
+
+
+def test_only_untouched_variables_are_read_from_the_folder(tmp_path, monkeypatch):
+    lab = Lab.make(tmp_path, genes=5, founder="D")
+    lab.run(method=["pinv", "ep"])
+    opened, genes = decon.open_result(lab.out), np.arange(5)
+    means = opened.cell_mean.sel(estimator="ep").values
+    overwritten = decon.open_result(lab.out)
+    overwritten["cell_mean"][:, 0] = 7
+    for dataset, expected in (
+        (opened.assign(cell_mean=2 * opened.cell_mean), 2 * means),
+        (opened.isel(gene=genes[::-1]), means[::-1]),
+        (overwritten, np.where(genes[:, None] == 0, 7, means)),
+    ):
+        np.testing.assert_array_equal(Result.of(run_of(dataset)).read(genes, "cell_mean"), expected)
+    monkeypatch.setattr(dask.array.Array, "compute", None)
+    np.testing.assert_array_equal(Result.of(run_of(opened)).read(genes, "cell_mean"), means)
