@@ -16,7 +16,7 @@ from decon_core.numerics.lanes import QUARTER
 ABREAST = QUARTER
 
 _MEDIAN = np.float32(np.log(2))  # of the exponential distribution
-_CROSSING = np.float32(7 / 8)  # of offers cross the median; all would lock cells in step
+_WILDEST = 5  # standard deviations; from much further out a chain can take long to return
 
 
 @kernel
@@ -38,20 +38,24 @@ def propose(counts: Floats, owners: Ints, cell_shape: float, wild: bool, stream:
             offers[index] = offer if counts[index] else sign * np.sqrt(offer + offer)
     for index in range(len(counts) if wild else 0):
         if counts[index]:
-            offers[index] *= offers[index] / (counts[index] * cell_shape + 1)
+            shape = counts[index] * cell_shape
+            offers[index] = min(offers[index] ** 2 / (shape + 1), shape + _WILDEST * shape**0.5)
     return offers
 
 
 @kernel
-def make_antithetic(offers: Floats, values: Floats, counts: Floats, stream: Ints) -> None:
-    """Move most offers to exponential variables across the median from the present value.
+def choose_halves(
+    offers: Floats, values: Floats, counts: Floats, crossing: float, stream: Ints
+) -> None:
+    """Move each offer to an exponential variable across the median from the present value, with
+    probability `crossing`, or else to the same side.
 
-    Both halves have equal mass, so the offer stays reversible; and successive draws become
-    negatively correlated, so their mean settles sooner.
+    Both halves have equal mass, so the offer stays reversible. Crossing makes successive draws
+    negatively correlated (antithetic), so their mean settles sooner.
     """
     coins = uniforms(len(counts), stream)
     for index in range(len(counts)):
-        offer, is_upper = offers[index], (values[index] < _MEDIAN) == (coins[index] < _CROSSING)
+        offer, is_upper = offers[index], (values[index] < _MEDIAN) == (coins[index] < crossing)
         lower = abs(offer - _MEDIAN * np.floor(offer / _MEDIAN))
         offers[index] = offer if counts[index] != 1 else offer + _MEDIAN if is_upper else lower
 

@@ -81,15 +81,18 @@ def _arrange(target: Target, group: Ints) -> Schedule:
     """The schedule in which each variable is part of an absorber, or is redrawn (-1)."""
     rank, variances = target.columns.shape[1], target.variances
     extents = np.append(variances[: len(target.support)], np.full(target.errors, ERROR_STRIDE))
-    counts, members = target.cells_in, group == np.arange(rank)[:, None]
-    ranked = np.lexsort((members @ counts, members.sum(axis=1)))
-    weights, group = members[ranked] * extents, np.append(np.argsort(ranked), -1)[group]
+    counts, members = target.cells_in, np.flatnonzero(group >= 0)
+    sizes = np.bincount(group[members], counts[members]), np.bincount(group[members])
+    group = np.append(np.argsort(np.lexsort(sizes)), -1)[group]
+    weights = np.zeros((rank, len(group)))
+    weights[group[members], members] = extents[members]
     columns = target.columns @ np.linalg.inv(weights @ target.columns)
     # The variance that an offer adds to the absorbers' scales, in units of their own.
     strain = variances * (columns**2 @ (weights @ (extents / variances)))
     offers = np.minimum(1 + _EXTRA_OFFERS * np.sqrt(strain), _MOST_OFFERS).astype(int) * (group < 0)
     order = np.lexsort((-offers, group))
     bounds = np.searchsorted(group[order], np.arange(rank + 1))
-    is_offered = offers > np.arange(_MOST_OFFERS)[:, None]
-    rounds = np.column_stack([is_offered.sum(axis=1), is_offered @ (counts - 1).clip(0)])
+    offered = np.searchsorted(-offers[order], -np.arange(_MOST_OFFERS))
+    further_cells = np.append(0, np.cumsum((counts[order] - 1).clip(0)))
+    rounds = np.column_stack([offered, further_cells[offered]])
     return Schedule(order, bounds, rounds, columns[order])

@@ -16,7 +16,7 @@ import numpy as np
 
 from decon_core.arrays import Floats, Ints
 from decon_core.methods.mcmc.absorbers import absorb, describe, find_loadings, invert
-from decon_core.methods.mcmc.proposals import ABREAST, make_antithetic, propose, split_among_cells
+from decon_core.methods.mcmc.proposals import ABREAST, choose_halves, propose, split_among_cells
 from decon_core.methods.mcmc.schedules import Schedule
 from decon_core.methods.mcmc.streams import gammas
 from decon_core.methods.mcmc.target import Target
@@ -25,6 +25,10 @@ from decon_core.numerics.lanes import LANES, filled, folded, load, log, store, t
 from decon_core.numerics.tiles import TILE_ROWS, padded
 
 _NEARLY_ALL = 0.9
+
+# In the first rounds, the chance that an offer crosses the median. If all first offers did, cells
+# would be locked in step. The next two keep what the first has won; later ones are independent.
+_CROSSING = (7 / 8, 0.0, 0.0)
 
 
 class Sweeper:
@@ -123,8 +127,8 @@ def _draw(
                 break
             offered = counts[: rounds[index, 0] * ABREAST]
             offers = propose(offered, owners[: rounds[index, 1]], cell_shape, wild, stream)
-            if index == 0 and cell_shape == 1 and not wild:
-                make_antithetic(offers, present, offered, stream)
+            if index < len(_CROSSING) and cell_shape == 1 and not wild:
+                choose_halves(offers, present, offered, _CROSSING[index], stream)
             _visit(present, offers, rounds[index, 0], loadings, density, rises, stream)
         absorb(before, present, counts, columns, bounds, inverses)
         for row in range(len(order)):
