@@ -24,6 +24,7 @@ _FEWEST_READS = 1  # in a mixture, on average
 _FEWEST_TO_MODERATE = 20
 _MOST_PRIOR_DEGREES = 20.0  # real genes' variances have heavier tails than the fit can show
 _EVEN_SHARE = 0.2  # of the weights' means, taken from the gene's average level
+_IN_CACHE = 2**17  # numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,9 @@ def compare_expression(
     both = control | group
     reads = np.nan_to_num(values[:, both]) / np.maximum(read_size[both], 1e-300)
     tested = np.flatnonzero(reads.mean(axis=1) >= _FEWEST_READS)
-    sides = [(design[rows], read_size[rows], values[tested][:, rows]) for rows in (control, group)]
+    sides = [
+        (design[rows], read_size[rows], values[np.ix_(tested, rows)]) for rows in (control, group)
+    ]
     error = GENE_ERROR**2
     for _ in range(3):
         fits = [_GroupFit.of(*side, error) for side in sides]
@@ -107,6 +110,15 @@ class _GroupFit:
 
     @classmethod
     def of(cls, design: Floats, read_size: Floats, values: Floats, error: float) -> "_GroupFit":
+        step = max(1, _IN_CACHE // (len(design) + design.shape[1] ** 2))
+        blocks = (values[start : start + step] for start in range(0, max(len(values), 1), step))
+        fits = (vars(cls._of_block(design, read_size, block, error)).values() for block in blocks)
+        return cls(*map(np.concatenate, zip(*fits, strict=True)))
+
+    @classmethod
+    def _of_block(
+        cls, design: Floats, read_size: Floats, values: Floats, error: float
+    ) -> "_GroupFit":
         present, values = ~np.isnan(values), np.nan_to_num(values)
         sizes, products = design.sum(axis=1), RowProducts(design.T)
         average = (values.sum(axis=1) + read_size.mean()) / np.maximum(present @ sizes, 1e-300)

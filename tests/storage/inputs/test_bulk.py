@@ -1,7 +1,5 @@
 """The quick ways of reading give what the general ones give, and ordinary files take them."""
 
-import tracemalloc
-
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -12,6 +10,7 @@ from decon_storage.inputs.numbers import parse_numbers
 from decon_storage.inputs.panels import read_panel
 from decon_storage.inputs.sources import Source
 from decon_storage.inputs.tables import read_table
+from tests.support.memory import peak_bytes
 
 ODD_FIELDS = (
     *(
@@ -89,9 +88,6 @@ def test_files_of_one_sample_share_one_copy_of_their_genes(tmp_path):
     genes, files = 10_000, 40
     for sample in range(files):
         (tmp_path / f"s{sample}.txt").write_text("".join(f"gene{n}\t{n}\n" for n in range(genes)))
-    tracemalloc.start()
-    panel = read_panel(Source(f"{tmp_path}/*.txt"), "counts")
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
+    panel, peak = peak_bytes(lambda: read_panel(Source(f"{tmp_path}/*.txt"), "counts"))
     np.testing.assert_array_equal(panel.values, np.tile(np.arange(genes), (files, 1)))
     assert peak < 4 * panel.values.nbytes  # a name takes eight times the room of a value

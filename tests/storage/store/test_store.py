@@ -1,3 +1,4 @@
+import io
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -86,6 +87,21 @@ def test_globs_expand_and_odd_names_stay(tmp_path):
         (tmp_path / name).touch()
     found = expand([f"{tmp_path}/*.tsv", f"{tmp_path}/c[1].csv", f"{tmp_path}/a.tsv"])
     assert found == [f"{tmp_path}/{name}" for name in ("a.tsv", "b.tsv", "c[1].csv")]
+
+
+def test_csv_holds_what_pandas_would_write():
+    numbers = [0.1, -0.0, 3.0, -2.0, 1e-7, 1 / 3, 1e22, 123456789012.0, np.inf, np.nan]
+    words = ["a", "", None, "b,c", 'd"e', "f\ng", "é", " h ", "NA", "i"]
+    columns = {"x": numbers, "single": np.float32(numbers), "n": range(10), 'a,"b"': words}
+    table = pd.DataFrame(columns | {"yes": [True, False] * 5}, pd.Index(words, name="gene"))
+    table = pd.concat([table] * 1500)
+    ours, theirs = (
+        pd.read_csv(
+            io.BytesIO(text), float_precision="round_trip", keep_default_na=False, na_values=""
+        )
+        for text in (csv_bytes(table), table.to_csv().encode())
+    )
+    pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
 
 
 def test_formulas_stay_text_in_csv():
