@@ -27,7 +27,10 @@ def start_up(folder: Path) -> Iterator[Row]:
     for method in ("informed", "ep"):
         runs = (["run", *inputs, "--method", method, "--out", folder / method / n] for n in "ab")
         seconds = min(timed(*words).seconds for words in runs)  # the first may compile
-        yield Row(f"decon run, 62 genes, {method}", seconds, "s", at_most=6)
+        yield Row(f"decon run, 62 genes, {method}", seconds, "s", at_most=2.5)
+    with patch.dict(os.environ, NUMBA_CACHE_DIR=str(folder / "no kernels")):
+        first, later = (timed("run", *inputs, "--out", folder / n).seconds for n in "ab")
+    yield Row("the first run after installing, more by", first - later, "s", at_most=5)
     embedded = timed("run", *inputs, "--prefect", "--out", folder / "embedded")
     yield Row("decon run --prefect, 62 genes, embedded server", embedded.seconds, "s")
 

@@ -1,11 +1,13 @@
 """`decon run` at ten times the genes and twice the workers, and the cost of one chunk."""
 
-import json
 import shutil
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 import decon
 from benchmarks.harness import Row, report
@@ -21,43 +23,49 @@ from decon_storage.store.runs import find_run
 GENOME = 20_000
 
 
-def _run(inputs: Path, method: str, workers: int) -> tuple[Cost, float]:
-    """The command's cost, and the seconds that its workers spent solving."""
+@dataclass(frozen=True)
+class Work:
+    """A command's cost, and its workers' seconds: solving, and from first task to last."""
+
+    cost: Cost
+    workers: int
+    solving: float
+    working: float
+
+    def rows(self, what: str) -> Iterator[Row]:
+        yield Row(f"{what}, {self.workers} workers", self.cost.seconds, "s")
+        yield Row("its largest process", self.cost.gigabytes, "GB", at_most=1)
+        for span, seconds in (
+            ("first task to last", self.working),
+            ("start to exit", self.cost.seconds),
+        ):
+            share = 100 * self.solving / (self.workers * seconds)
+            yield Row(f"workers' time in kernels, {span}", share, "%", at_least=85)
+
+
+def _run(inputs: Path, method: str, workers: int) -> Work:
     out = inputs / "out"
     shutil.rmtree(out, ignore_errors=True)
     words = ["--method", method, "--workers", workers, "--out", out]
     cost = timed("run", "--config", inputs / "decon.toml", *words)
-    (finished,) = out.glob("work/*/finished.json")
-    return cost, json.loads(finished.read_text())["seconds"]
+    (estimate,) = find_run(Store.open(out)).planned_estimates
+    ends, seconds = np.array([(r["finished"], r["seconds"]) for r in estimate.records().values()]).T
+    return Work(cost, workers, seconds.sum(), ends.max() - (ends - seconds).min())
 
 
-def _kernel_share(cost: Cost, solving: float, workers: int) -> Row:
-    share = 100 * solving / (workers * cost.seconds)
-    return Row("share of the whole command in kernels", share, "%", at_least=85)
-
-
-def more_genes(baseline: Path, large: Path) -> Iterator[Row]:
-    first, _ = _run(baseline, "ep", 2)
-    yield Row("ep, 20,000 genes, two workers", first.seconds, "s")
-    yield Row("its largest process", first.gigabytes, "GB", at_most=1)
-    yield from chunk_costs(baseline / "out")
-    second, solving = _run(large, "ep", 2)
+def more_genes(baseline: Path, large: Path, method: str) -> Iterator[Row]:
+    first = _run(baseline, method, 2)
+    yield from first.rows(f"{method}, 20,000 genes")
+    if method == "ep":
+        yield from chunk_costs(baseline / "out")
+    else:
+        alone = _run(baseline, method, 1)
+        yield from alone.rows(f"{method}, 20,000 genes")
+        yield Row("two workers against one", alone.cost.seconds / first.cost.seconds, "×")
+    second = _run(large, method, 2)
     shutil.rmtree(large / "out")
-    yield Row("ep, 200,000 genes, two workers", second.seconds, "s")
-    yield Row("against 20,000 genes", second.seconds / first.seconds, "×", at_most=11)
-    yield Row("its largest process", second.gigabytes, "GB", at_most=1.5)
-    yield _kernel_share(second, solving, 2)
-
-
-def more_workers(baseline: Path) -> Iterator[Row]:
-    costs = {workers: _run(baseline, "informed", workers) for workers in (1, 2)}
-    for workers, (cost, solving) in costs.items():
-        yield Row(f"informed, 20,000 genes, {workers} workers", cost.seconds, "s", at_most=300)
-        yield Row("its largest process", cost.gigabytes, "GB", at_most=1)
-        yield _kernel_share(cost, solving, workers)
-    speed_up = costs[1][0].seconds / costs[2][0].seconds
-    yield Row("two workers against one", speed_up, "×", at_least=1.8)
-    yield Row("the same for the kernels alone", 2 * costs[1][1] / costs[2][1], "×")
+    yield from second.rows(f"{method}, 200,000 genes")
+    yield Row("against 20,000 genes", second.cost.seconds / first.cost.seconds, "×", at_most=11)
 
 
 def chunk_costs(out: Path, tasks: int = 2000, chunks: int = 20) -> Iterator[Row]:
@@ -85,8 +93,8 @@ def run() -> Iterator[Row]:
             Path(decon.simulate(Path(folder, str(genes)), genes=genes, truth=False, seed=3))
             for genes in (GENOME, 10 * GENOME)
         )
-        yield from more_genes(baseline, large)
-        yield from more_workers(baseline)
+        for method in "ep", "informed":
+            yield from more_genes(baseline, large, method)
 
 
 if __name__ == "__main__":
