@@ -17,7 +17,7 @@ def pool_by_type(
     kept = np.flatnonzero(type_of_cell >= 0)
     sizes = np.bincount(type_of_cell[kept], minlength=types)
     sums = np.zeros((values.shape[1], types))
-    if sparse.issparse(values):
+    if not isinstance(values, np.ndarray):
         step = max(_VALUES_AT_ONCE * values.shape[0] // max(values.nnz, 1), 1)
         for kind in range(types):
             cells = np.flatnonzero(type_of_cell == kind)

@@ -36,7 +36,8 @@ def read_expression(
     """Genes × the sheet's samples, and notes. Files that give no sample leave no hash."""
     notes: list[str] = []
     failures: list[InputError] = []
-    found, unused = [], []
+    found: list[Part] = []
+    unused = []
     row_limit = limits.ROWS if transcripts else limits.GENES
     for source in sources:
         file = DataFile(source, options.units or "", options.strand, sheet.samples, row_limit)

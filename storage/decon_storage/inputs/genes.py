@@ -68,10 +68,11 @@ def gene_matrix(
 
 def _are_genes(names: Sequence[str], values: Any) -> Bools:
     """Not the aligners' counts of unassigned reads, nor a row of totals."""
-    kept, suspects = np.ones(len(names), bool), np.flatnonzero(_holding(names, _NOT_GENES))
-    for row, name in ((row, names[row]) for row in suspects.tolist()):
-        kept[row] = name not in _COUNTERS and name.lower().rstrip(": ") not in _TOTALS
-    doubtful = [row for row in suspects if kept[row] and re.search(_MAY_BE_TOTALS, names[row])]
+    kept, suspects = np.ones(len(names), bool), _holding(names, _NOT_GENES)
+    rows: list[int] = np.flatnonzero(suspects).tolist()
+    for row in rows:
+        kept[row] = names[row] not in _COUNTERS and names[row].lower().rstrip(": ") not in _TOTALS
+    doubtful = [row for row in rows if kept[row] and re.search(_MAY_BE_TOTALS, names[row])]
     if len(doubtful) and isinstance(values, np.ndarray) and kept.sum() > 2:
         sums = np.nansum(values[kept], axis=0)
         kept[doubtful] = ~np.isclose(2 * values[doubtful], sums, rtol=1e-4).all(axis=1)

@@ -103,7 +103,8 @@ def read_panel(
     sources = [found for s in given for found in data_sources(s.given, s.name, s.hashes)]
     if not sources:
         raise InputError(f"No file matches {listed(shown(s.label) for s in given)}. Check it.")
-    parts, notes, offer = [], [], None
+    parts: list[Part] = []
+    notes, offer = [], None
     for each in sources:
         file = DataFile(each, units, strand)
         offer = recognised(file)

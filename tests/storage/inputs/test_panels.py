@@ -143,6 +143,7 @@ def gzipped_h5ad_with_raw(folder):
 @pytest.mark.parametrize("order", ["ink", "ikn", "nik", "nki", "kin", "kni", "rink", "ink_"])
 def test_the_columns_of_10x_features_are_known_in_any_order(tmp_path, order):
     columns = {"i": [*IDS, "CD3"], "n": [*GENES, "CD3_TotalSeqB"], "k": with_antibody()[1]}
+    columns["k"][:2] = "gene expression", "Gene_Expression"
     features = pd.DataFrame(columns | {"r": range(41), "_": "chr1"})[list(order)]
     features.to_csv(tenx_folder(tmp_path) / "features.tsv.gz", sep="\t", header=False, index=False)
     panel = read_panel(Source(str(tmp_path)), "counts")

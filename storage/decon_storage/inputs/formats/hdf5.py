@@ -70,7 +70,7 @@ def array_offer(
     def load(chosen: list[int]) -> Matrix:
         part = values if chosen == list(range(len(samples))) else values[chosen]
         if sparse.issparse(part):
-            is_finite = np.isfinite([part.data.min(initial=0), part.data.max(initial=0)]).all()
+            is_finite = all(np.isfinite([part.data.min(initial=0), part.data.max(initial=0)]))
         else:
             is_finite = not np.isinf(part).any()
         if not is_finite:

@@ -1,6 +1,7 @@
 """Cell Ranger's counts: an h5 file, or matrix.mtx with its features and barcodes beside it."""
 
 import io
+import re
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
@@ -25,7 +26,7 @@ IN_FOLDER = (
     "outs/filtered_feature_bc_matrix/matrix.mtx",
     "outs/filtered_feature_bc_matrix.h5",
 )
-_GENES = "Gene Expression"
+_GENES = re.compile(r"gene[ ._]?expression", re.IGNORECASE)
 _HEADER_BYTES = 2**22
 
 # Cells × features, the barcodes, and each feature's id, name and kind.
@@ -39,8 +40,8 @@ def read(file: DataFile) -> Offer | None:
         values, barcodes, ids, names, kinds = _from_h5(file.source)
     else:
         return None
-    if _GENES in kinds and len(set(kinds)) > 1:  # antibody and guide counts are not RNA
-        genes = np.flatnonzero(np.array(kinds) == _GENES)
+    genes = [at for at, kind in enumerate(kinds) if _GENES.fullmatch(kind)]
+    if 0 < len(genes) < len(kinds):  # antibody and guide counts are not RNA
         values, ids, names = values[:, genes], [ids[g] for g in genes], [names[g] for g in genes]
     return array_offer(file, values, barcodes, ids, {"gene_name": names})
 
@@ -111,7 +112,7 @@ def _matrix(source: Source) -> sparse.csr_array:
 def _feature_columns(features: list[list[str]]) -> tuple[list[str], list[str], list[str]]:
     """Ids, names and kinds. The file has no header, so what its columns hold tells their order."""
     columns = [list(column) for column in zip_longest(*features, fillvalue="") if any(column)]
-    kinds = next((column for column in columns if _GENES in column), [])
+    kinds = next((column for column in columns if any(map(_GENES.fullmatch, column))), [])
     columns = [column for column in columns if column is not kinds]
     columns = [column for column in columns if not counts_rows(column)] or columns
     ids, names, *_ = *columns, [""] * len(features), [""] * len(features)

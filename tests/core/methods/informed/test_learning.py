@@ -1,9 +1,12 @@
 """What the method learns from an experiment whose making is known."""
 
+import weakref
+
 import numpy as np
 import pytest
 
 from decon_core.lineage.anatomy import Anatomy
+from decon_core.methods.informed.flat_or_clade import FlatOrClade
 from decon_core.methods.informed.method import Informed
 from decon_core.methods.informed.terms import TERMS
 from decon_core.numerics.scores import correlation, z_scores
@@ -129,6 +132,20 @@ def test_a_reference_helps_its_own_genes_and_those_that_it_lacks(with_reference)
     )
     assert own[0] > 0.85 > lacking[0] > alone[0] + 0.05
     assert np.isnan([alone[1]["reference_departure"], lacking[1]["reference_departure"]]).all()
+
+
+def test_a_fit_against_a_genes_own_baseline_is_not_kept(with_reference, monkeypatch):
+    alive, counts, fit = weakref.WeakSet(), [], FlatOrClade.fit
+
+    def counted(self, *given):
+        alive.add(self)
+        counts.append(len(alive))
+        return fit(self, *given)
+
+    monkeypatch.setattr(FlatOrClade, "fit", counted)
+    with_reference(np.asarray)
+    assert len(counts) > 200
+    assert max(counts) <= 2 * Informed.block_size
 
 
 def test_a_wrong_reference_costs_nothing(with_reference):
