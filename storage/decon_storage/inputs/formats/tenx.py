@@ -26,7 +26,7 @@ IN_FOLDER = (
     "outs/filtered_feature_bc_matrix/matrix.mtx",
     "outs/filtered_feature_bc_matrix.h5",
 )
-_GENES = re.compile(r"gene[ ._]?expression", re.IGNORECASE)
+_GENES = re.compile(r"gene[\W_]?expression", re.IGNORECASE)
 _HEADER_BYTES = 2**22
 
 # Cells × features, the barcodes, and each feature's id, name and kind.
