@@ -8,6 +8,7 @@ from benchmarks.harness import report
 NAMES = (
     *("kernels", "informed_accuracy", "informed_rna", "mcmc", "shapes", "genome"),
     *("commands", "scaling", "readers", "views", "mixtures", "groups", "design", "reference"),
+    *("mixture_sizes", "reference_sizes"),
 )
 
 if __name__ == "__main__":
