@@ -20,7 +20,6 @@ QUARTER = LANES // 4
 _FLAGS = ("contract",)  # multiplications and additions may be fused
 _ROOT_HALF = int(np.float32(0.5**0.5).view(np.int32))
 _MANTISSA_BITS = 23
-_CACHE_LINE = 64  # bytes
 
 intrinsic: Any = extending.intrinsic  # its stubs miss that callers pass no typing context
 
@@ -191,13 +190,3 @@ def log(lanes: Any) -> Any:
     square = ratio * ratio
     series = 0.66655600 + 0.4120291 * square  # the closest line to 2/3 + 2/5 r² + …
     return (exponent * np.log(2.0) + 2.0 * ratio) + (ratio * square) * series
-
-
-@register_jitable
-def aligned_zeros(rows: int, width: int, dtype: Any) -> Any:
-    """A matrix that starts on a cache line, since lanes that straddle two load at half speed."""
-    spare = np.zeros(rows * width + LANES, dtype)
-    start = (
-        (_CACHE_LINE - np.int64(spare.ctypes.data) % _CACHE_LINE) % _CACHE_LINE // spare.itemsize
-    )
-    return spare[start : start + rows * width].reshape(rows, width)

@@ -9,12 +9,12 @@ import numpy as np
 from decon_core.arrays import Floats, Ints
 from decon_core.methods.mcmc.proposals import ABREAST
 from decon_core.methods.mcmc.schedules import ERROR_STRIDE
-from decon_core.numerics.accelerate import kernel
+from decon_core.numerics.accelerate import HAS_AVX512, subroutine
 from decon_core.numerics.lanes import LANES, filled, load, repeated, store
 from decon_core.numerics.tiles import TILE_ROWS, multiply_in_tiles
 
 
-@kernel
+@subroutine
 def _weighted_sums(
     weights: Floats, columns: Floats, start: int, stop: int, sums: Floats, place: int
 ) -> None:
@@ -30,7 +30,7 @@ def _weighted_sums(
             store(sums, (place + chain) * width + lane, each)
 
 
-@kernel
+@subroutine
 def describe(
     values: Floats,
     counts: Floats,
@@ -61,7 +61,7 @@ def describe(
             density[0, at + chain], density[1, at + chain] = cells * cell_shape - 1, each
 
 
-@kernel
+@subroutine
 def invert(matrices: Floats, lone: int) -> None:
     """Invert each chain's G in place, by Gauss-Jordan elimination.
 
@@ -89,7 +89,7 @@ def invert(matrices: Floats, lone: int) -> None:
             matrices[pivot, step] = scale
 
 
-@kernel
+@subroutine
 def find_loadings(
     columns: Floats, rows: int, inverses: Floats, lone: int, scratch: Floats, loadings: Floats
 ) -> None:
@@ -103,7 +103,10 @@ def find_loadings(
             for chain in range(ABREAST):
                 scratch[k, group * ABREAST + chain] = inverses[k * ABREAST + chain, group]
     left, product = columns.reshape(-1)[lone:], loadings[: max(rows, TILE_ROWS)]
-    multiply_in_tiles(left, width, 1, scratch[lone:rank], product, False)
+    if HAS_AVX512:
+        multiply_in_tiles(left, width, 1, scratch[lone:rank], product, False)
+    else:
+        _multiply_in_small_tiles(left, width, scratch[lone:rank], product)
     for index in range(span):
         scratch[rank, index] = inverses[index, index // ABREAST] if index < lone * ABREAST else 0
     for row in range(rows):
@@ -112,7 +115,24 @@ def find_loadings(
             store(loadings, at, load(loadings, at) + own * load(scratch, rank * span + lane))
 
 
-@kernel
+@subroutine
+def _multiply_in_small_tiles(left: Floats, row_step: int, right: Floats, out: Floats) -> None:
+    """Four rows at a time, for processors with fewer and narrower registers."""
+    rows, width = out.shape
+    for start in range(0, rows, 4):
+        row = max(min(start, rows - 4), 0)  # the last tile overlaps the one before
+        for lane in range(0, width, LANES):
+            a = b = c = d = filled(np.float32(0))
+            for k in range(len(right)):
+                x, at = load(right, k * width + lane), row * row_step + k
+                a, b = a + left[np.uint64(at)] * x, b + left[np.uint64(at + row_step)] * x
+                c = c + left[np.uint64(at + 2 * row_step)] * x
+                d = d + left[np.uint64(at + 3 * row_step)] * x
+            for offset, sums in enumerate((a, b, c, d)):
+                store(out, (row + offset) * width + lane, sums)
+
+
+@subroutine
 def absorb(
     before: Floats, values: Floats, counts: Floats, columns: Floats, bounds: Ints, inverses: Floats
 ) -> None:

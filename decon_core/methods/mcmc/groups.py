@@ -7,7 +7,7 @@ the standard deviation of its group, span the most volume.
 import numpy as np
 
 from decon_core.arrays import Bools, Floats, Ints
-from decon_core.numerics.accelerate import kernel
+from decon_core.numerics.accelerate import kernel, subroutine
 from decon_core.numerics.lanes import LANES, filled, load, store, total
 from decon_core.numerics.tiles import padded
 
@@ -42,7 +42,7 @@ def choose_seeds(columns: Floats, weights: Floats, count: int) -> Ints:
     return chosen
 
 
-@kernel
+@subroutine
 def _dot(left: Floats, row: int, right: Floats, other: int) -> float:
     width, products = left.shape[1], filled(0.0)
     for lane in range(0, width, LANES):

@@ -10,7 +10,7 @@ import numpy as np
 
 from decon_core.arrays import Floats, Ints
 from decon_core.methods.mcmc.streams import gammas, mirror_of, uniforms
-from decon_core.numerics.accelerate import kernel
+from decon_core.numerics.accelerate import kernel, subroutine
 from decon_core.numerics.lanes import QUARTER
 
 ABREAST = QUARTER
@@ -19,7 +19,7 @@ _MEDIAN = np.float32(np.log(2))  # of the exponential distribution
 _WILDEST = 5  # standard deviations; from much further out a chain can take long to return
 
 
-@kernel
+@subroutine
 def propose(counts: Floats, owners: Ints, cell_shape: float, wild: bool, stream: Ints) -> Floats:
     """An offer for each variable, from its own distribution, or from a wider one if `wild`.
 
@@ -43,7 +43,7 @@ def propose(counts: Floats, owners: Ints, cell_shape: float, wild: bool, stream:
     return offers
 
 
-@kernel
+@subroutine
 def choose_halves(
     offers: Floats, values: Floats, counts: Floats, crossing: float, stream: Ints
 ) -> None:

@@ -9,7 +9,7 @@ import hashlib
 import numpy as np
 
 from decon_core.arrays import Floats, Ints
-from decon_core.numerics.accelerate import kernel
+from decon_core.numerics.accelerate import subroutine
 from decon_core.numerics.lanes import LANES, load, log, store
 
 _GAMMA = np.uint64(0x9E3779B97F4A7C15)
@@ -22,7 +22,7 @@ def stream_for(*key: str | int) -> Ints:
     return np.array([int.from_bytes(digest[:8]), 0], np.uint64)
 
 
-@kernel
+@subroutine
 def mirror_of(stream: Ints) -> Ints:
     """A stream that gives `1 − u` for each u that this one is about to give."""
     mirror = np.empty(2, np.uint64)
@@ -30,7 +30,7 @@ def mirror_of(stream: Ints) -> Ints:
     return mirror
 
 
-@kernel
+@subroutine
 def uniforms(count: int, stream: Ints) -> Floats:
     """At least `count` draws from (0, 1], in single precision and in whole lanes."""
     values, counter, flip = np.empty(count + -count % LANES, np.float32), stream[0], stream[1]
@@ -46,7 +46,7 @@ def uniforms(count: int, stream: Ints) -> Floats:
     return values
 
 
-@kernel
+@subroutine
 def gammas(count: int, shape: float, stream: Ints) -> Floats:
     """The same from a gamma distribution of shape 1 or 1/2. Every draw is positive."""
     values = uniforms(count, stream)

@@ -20,7 +20,7 @@ from decon_core.methods.mcmc.proposals import ABREAST, choose_halves, propose, s
 from decon_core.methods.mcmc.schedules import Schedule
 from decon_core.methods.mcmc.streams import gammas
 from decon_core.methods.mcmc.target import Target
-from decon_core.numerics.accelerate import kernel
+from decon_core.numerics.accelerate import kernel, subroutine
 from decon_core.numerics.lanes import LANES, filled, folded, load, log, store, tiled, where_above
 from decon_core.numerics.tiles import TILE_ROWS, padded
 
@@ -66,12 +66,12 @@ class Sweeper:
         self._cells = np.argsort(variable[kind], kind="stable")[-target.counts.sum() :]
 
     def draw(self, values: Floats, draws: int, stream: Ints, *, wild: bool = False) -> Floats:
-        """Advance `values`, which are variables × chains. `wild` offers are overdispersed.
+        """Advance `values` (variables × chains, in C order). `wild` offers are overdispersed.
 
         Returns draws × (variables × chains), as departures from the target's start.
         """
         found = np.empty((draws, values.size), np.float32)
-        _draw(values.reshape(-1), wild, stream, found, *self._fixed, *self._scratch)
+        _draw(values.reshape(-1, copy=False), wild, stream, found, *self._fixed, *self._scratch)
         return found
 
     def split(self, draws: Floats, stream: Ints) -> Floats:
@@ -140,7 +140,7 @@ def _draw(
                 draw[index] = values[index] - start[index]
 
 
-@kernel
+@subroutine
 def _visit(
     values: Floats,
     offers: Floats,

@@ -2,7 +2,17 @@ import numba
 import numpy as np
 import pytest
 
-from decon_core.numerics.lanes import LANES, aligned_zeros, load, log, store, total
+from decon_core.numerics.lanes import (
+    LANES,
+    folded,
+    load,
+    log,
+    repeated,
+    store,
+    tiled,
+    total,
+    where_above,
+)
 
 
 @numba.njit
@@ -29,8 +39,21 @@ def test_arithmetic_is_numpys(dtype):
         x, y = load(matrix, 0), load(matrix, LANES)
         return total((2 - x) * y / (y + 1.5) - x / 4)
 
-    x, y = matrix = aligned_zeros(2, LANES, dtype)
-    matrix[:] = np.random.default_rng(0).random(matrix.shape)
-    assert matrix.ctypes.data % 64 == 0
+    x, y = matrix = np.random.default_rng(0).random((2, LANES), dtype)
     expected = ((2 - x) * y / (y + 1.5) - x / 4).sum()
     assert combined(matrix) == pytest.approx(expected, rel=10 * float(np.finfo(dtype).eps))
+
+
+def test_shuffles_and_choices_are_numpys():
+    @numba.njit
+    def rearranged(matrix):
+        x, y, found = load(matrix, 0), load(matrix, LANES), np.empty((4, LANES))
+        for row, lanes in enumerate((tiled(x), repeated(x), folded(y), where_above(x, y, y, -1))):
+            store(found, row * LANES, lanes)
+        return found
+
+    x, y = matrix = np.random.default_rng(0).random((2, LANES))
+    x[5] = np.nan
+    sums = np.tile(y.reshape(4, -1).sum(axis=0), 4)
+    expected = np.tile(x[:4], 4), np.repeat(x[:4], 4), sums, np.where(x > y, y, -1)
+    np.testing.assert_allclose(rearranged(matrix), expected)

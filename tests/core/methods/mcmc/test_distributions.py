@@ -60,6 +60,15 @@ def test_equal_columns_and_redundant_rows(sample):
     assert_same_distribution(found, rejection_sample(matrix, totals))
 
 
+@pytest.mark.parametrize("chains", [2, 7])
+def test_any_number_of_chains(sample, chains):
+    matrix, totals = soft_design(0)
+    found = sample(matrix, totals, chains=chains, keep_draws=500, **PRECISE)
+    assert_same_distribution(found, rejection_sample(matrix, totals))
+    between_chains = np.corrcoef(found["cell_draws"][:, :, 0]) - np.eye(chains)
+    assert abs(between_chains).max() < 0.25
+
+
 def test_offset_widens_the_region(sample):
     matrix, totals = soft_design(6)
     lift = 0.01 * totals.max()

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import xarray as xr
 
 import decon
 from decon_core.methods.base import Status
@@ -35,6 +36,9 @@ def test_genes_converge_and_seeds_agree(worm, genes, noise):
     error = np.sqrt(sum(one.cell_variance / one.median_ess for one in (first, second)))
     within = abs(first.cell_mean - second.cell_mean) <= 4 * error
     assert within[converged].mean() >= 0.99
+    # The median of |N(0, 1)| is 0.6745, and both seeds' errors enter the ratio.
+    scatter = abs(np.log(first.cell_variance / second.cell_variance)).median() / 0.6745 / 2**0.5
+    assert scatter < (0.18 if noise else 0.14)
     ratio = first.cell_mean.sum("cell").values / truth.sum(axis=1)
     assert abs(np.median(ratio) - 1) < 0.25
     assert ratio.between(0.5, 2).all()
@@ -45,3 +49,18 @@ def test_ep_has_the_same_target(worm, genes):
     sampled, propagated = (worm(genes, method, offset=1e-3)[1] for method in ("mcmc", "ep"))
     gaps = abs(sampled.cell_mean - propagated.cell_mean) / np.sqrt(sampled.cell_variance)
     assert gaps.median("cell").max() < 0.1
+
+
+@pytest.mark.parametrize("noise", [0, 0.2])
+def test_the_sample_size_is_what_the_scatter_between_seeds_shows(worm, noise):
+    runs = xr.concat([worm(2, noise=noise, seed=seed)[1] for seed in range(16)], "seed")
+    scatter = runs.cell_mean.var("seed", ddof=1) / runs.cell_variance.mean("seed")
+    assert (scatter.mean("cell") / (1 / runs.median_ess).mean("seed") < 1.3).all()
+    assert (scatter.quantile(0.99, "cell") < (1 / runs.ess).mean("seed")).all()
+
+
+def test_long_chains_keep_to_the_totals(worm, worm_table):
+    _, found = worm(2, target_ess=1e9, max_draws=2048, keep_draws=4)
+    matrix = worm_table("sort_matrix_30.tsv").loc[found["sample"].values, found.cell.values]
+    totals = found.cell_draws.values @ matrix.values.T
+    np.testing.assert_allclose(totals / found.observed.values[:, None, None], 1, rtol=1e-6)
