@@ -143,20 +143,9 @@ class Packer:
         each_gene = sum(map(len, tiles)) / len(order) + _LEVEL_BYTES
         return each_gene * self.matrix.genes + sum(map(len, self._packed_bases))
 
-    def pack(self, step: float) -> tuple[dict[str, Any], dict[str, str]]:
-        """What the page needs to read the matrix, and the parts' texts by name."""
-        parts = {f"basis-{at}": text for at, text in enumerate(self._packed_bases)}
-
-        def strip_of(genes: Ints) -> list[str]:
-            level, logs = self.matrix.logs(genes)
-            order, tiles = _tiles(list(self._coefficients(logs)), step)
-            return [packed(np.stack([level[order].view(np.int32), order])), *tiles]
-
-        strips = in_threads(strip_of, in_blocks(np.arange(self.matrix.genes), TILE_GENES))
-        for strip, (genes, *tiles) in enumerate(strips):
-            parts[f"genes-{strip}"] = genes
-            parts |= {f"{strip}-{at}": tile for at, tile in enumerate(tiles)}
-        description = {
+    def description(self, step: float) -> dict[str, Any]:
+        """What the page needs to read the matrix."""
+        return {
             "step": step,
             "rotated": bool(self.bases),
             "columns": self.matrix.layout(),
@@ -164,7 +153,20 @@ class Packer:
             "centres": self.centre.astype(float).round(2).tolist(),
             "weights": self.matrix.weights.tolist(),
         }
-        return description, parts
+
+    def parts(self, step: float) -> Iterator[tuple[str, str]]:
+        """Each part's name and text, packed only shortly before it is taken."""
+
+        def strip_of(genes: Ints) -> list[str]:
+            level, logs = self.matrix.logs(genes)
+            order, tiles = _tiles(list(self._coefficients(logs)), step)
+            return [packed(np.stack([level[order].view(np.int32), order])), *tiles]
+
+        yield from ((f"basis-{at}", text) for at, text in enumerate(self._packed_bases))
+        strips = in_threads(strip_of, in_blocks(np.arange(self.matrix.genes), TILE_GENES))
+        for strip, (genes, *tiles) in enumerate(strips):
+            yield f"genes-{strip}", genes
+            yield from ((f"{strip}-{at}", tile) for at, tile in enumerate(tiles))
 
 
 def _components(block: Floats) -> Ints:

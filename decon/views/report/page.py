@@ -76,18 +76,17 @@ def write_page(path: Path, run: Run, content: Content, most_bytes: float) -> Non
 
 
 def _page(run: Run, content: Content, step: float) -> TemplateStream:
-    parts: dict[str, str] = {}
-
-    def packed(view: View, key: str) -> dict[str, Any]:
-        description, texts = view.packer.pack(step)
-        parts.update({f"{key}-{name}": text for name, text in texts.items()})
-        return view.details | description | {"key": key}
-
+    described: dict[str, list[dict[str, Any]]] = {kind: [] for kind in content.views}
+    packers = {}
+    for kind, views in content.views.items():
+        for at, view in enumerate(views):
+            packers[key := f"{kind}{at}"] = view.packer
+            described[kind].append(view.details | view.packer.description(step) | {"key": key})
+    parts = (
+        (f"{key}-{name}", text) for key, each in packers.items() for name, text in each.parts(step)
+    )
     data = content.data | {
-        **{
-            kind: [packed(view, f"{kind}{at}") for at, view in enumerate(views)]
-            for kind, views in content.views.items()
-        },
+        **described,
         "title": f"lineage-decon, run {run.number}",
         "z": Z95,
         "palette": PALETTE,
