@@ -47,6 +47,12 @@ class Constants:
     brightness_power: float = 0.75  # of the baseline, where genes follow the atlas's brightness
     noise_floor: float = 0.01  # of a gene's level: errors of lower values stop shrinking
 
+    # Tuned on the totals of very narrow genes, whose fit they keep from running away.
+    log_reach: float = 2.0  # errors by which a working value may fall short of its datum
+    overshoot: float = 1.1  # times the gates' sum, to which a step that passes it is lowered
+    unmet_slack: float = 0.02  # of the squared gap between fit and data, added to their errors
+    largest_miss: float = 3.0  # errors by which a fit may miss a gate
+
     # Tuned on correlation, with a reference.
     reference_ridge: float = 100.0
     reference_depth: float = 5000.0  # reads of a type at which its ridge is doubled

@@ -26,6 +26,7 @@ _UPDATES = 2  # of the variances in each step, which cost little beside the step
 _FIRST_SLACK, _SLACK_DECAY, _LEAST_SLACK = 1e-2, 0.2, 1e-5  # data are met gradually
 _NEAR_EXACT = 1e-4
 _LONGEST_STEP = 2.0
+_LOWERINGS = 3
 
 
 @dataclass(eq=False)
@@ -55,6 +56,7 @@ class LatentField:
     def __init__(self, terms: Terms, likelihood: Likelihood, variances: Floats) -> None:
         self.terms, self.likelihood, self.variances = terms, likelihood, variances
         self.rows = likelihood.gates.rows
+        self._coverage = self.rows.sum(axis=0)
 
     def start(self, genes: int) -> FieldState:
         cells, gates = (np.zeros((genes, size)) for size in self.rows.shape[::-1])
@@ -93,6 +95,8 @@ class LatentField:
         working, errors = self.likelihood.near(observed, fitted, _slack(step))
         departure = working - fitted + apply(self.rows, slope * state.field)
         signals, misfit = terms.signals(slope, feature_emphasis), self.likelihood.misfit(fitted)
+        if step:
+            _allow_for(working - fitted, errors, misfit * state.misfit_scale)
         new = replace(state)
         for _ in range(_UPDATES):
             inverse = self._condition(new, signals, errors, misfit, departure, term_emphasis)
@@ -107,12 +111,27 @@ class LatentField:
         reverses = np.vecdot(new.last_step, last) < -0.3 * np.vecdot(last, last)
         new.damping = np.where(reverses, state.damping / 2, np.minimum(1.3 * state.damping, 1))
         new.field = state.field + new.damping[:, None] * move
-        moved = baseline * link(new.field.astype(terms.precision))[0]
+        noise = apply(errors, new.dual_weights) + misfit * state.misfit_scale * new.dual_weights
+        aim = np.maximum((working - noise).sum(axis=1), observed.averages.sum(axis=1))
+        moved = self._lowered(new.field, baseline, CONSTANTS.overshoot * aim)
         size = np.maximum(moved.std(axis=1), 0.1 * moved.mean(axis=1))
         new.change = np.sqrt(((moved - levels) ** 2).mean(axis=1)) / size
         # Scatter is added to the expression. In the field, the mode would pile it into a few cells.
         new.levels = np.maximum(moved + new.variances[:, SCATTER, None] * slope * force, moved / 4)
         return new
+
+    def _lowered(self, fields: Floats, baseline: Floats, most: Floats) -> Floats:
+        """The levels, once each field is lowered in place until its gates add up to at `most`.
+
+        The link is convex, so a long step gives more than its linear model promised.
+        """
+        levels = baseline * link(fields.astype(self.terms.precision))[0]
+        for gene in np.flatnonzero(np.vecdot(levels, self._coverage) > most):
+            for _ in range(_LOWERINGS):  # Newton's method on the logarithm
+                total, slope = (self._coverage @ (baseline[gene] * x) for x in link(fields[gene]))
+                fields[gene] -= np.log(total / most[gene]) * total / slope
+            levels[gene] = baseline[gene] * link(fields[gene])[0]
+        return levels
 
     def _condition(
         self,
@@ -194,6 +213,13 @@ class LatentField:
 
 def _slack(step: int) -> float:
     return max(_FIRST_SLACK * _SLACK_DECAY**step, _LEAST_SLACK)
+
+
+def _allow_for(gaps: Floats, errors: Floats, misfit: Floats) -> None:
+    """Widen the errors of a fit that is still far off, which shortens its step (Levenberg)."""
+    diagonal = np.einsum("gii->gi", errors)
+    unmet = np.maximum(gaps**2 - CONSTANTS.largest_miss**2 * (diagonal + misfit), 0)
+    diagonal += CONSTANTS.unmet_slack * unmet.mean(axis=1, keepdims=True)
 
 
 def _penalty(ratio: Floats) -> Floats:

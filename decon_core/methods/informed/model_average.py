@@ -110,25 +110,42 @@ class ModelAverage:
         return parts
 
     def settled(self, mean: Floats, data: GeneData, baseline: Floats) -> Floats:
-        """A mean that gives exact data back, with no more detail than the prior is trusted for."""
+        """A mean that gives the data back, with no more detail than the prior is trusted for."""
         mean = np.maximum(mean, 0)
         if data.is_exact:
             mean = self._matched(mean, data.values)
+        else:
+            mean = self._within_errors(mean, data)
         if self._trust < 1:
             plainest = self._matched(baseline * mean.mean(), self.rows @ mean)
             mean = plainest + self._trust * (mean - plainest)
         return mean
 
     def _matched(self, mean: Floats, data: Floats) -> Floats:
-        """A mean that gives the data back, each cell moving in proportion to its level."""
         mean = mean + _LEAST_LEVEL
         misfit = data - self.rows @ mean
         for _ in range(_MOST_MATCHING_STEPS):
-            gram = product(self.rows, self._columns * mean[:, None], lower=True)[:, : len(data)]
-            gram.flat[:: len(data) + 1] = (1 + 1e-10) * gram.diagonal() + 1e-3 * _LEAST_LEVEL
-            dual = cho_solve(cho_factor(gram, lower=True, check_finite=False), misfit, False, False)
-            mean = mean * np.maximum(1 + dual @ self.rows, 0.05)
+            mean = self._moved(mean, misfit, 0)
             misfit = data - self.rows @ mean
             if abs(misfit).max() < 1e-7:
                 break
         return mean
+
+    def _within_errors(self, mean: Floats, data: GeneData) -> Floats:
+        """As it is, unless it misses a gate by more than the errors allow."""
+        sd = np.sqrt(data.errors.diagonal())
+        for _ in range(_MOST_MATCHING_STEPS):
+            misses = (data.values - self.rows @ mean) / sd
+            excess = misses - misses.clip(-CONSTANTS.largest_miss, CONSTANTS.largest_miss)
+            if not abs(excess).max() > 1:
+                break
+            mean = self._moved(mean + _LEAST_LEVEL, excess * sd, data.errors / len(mean))
+        return mean
+
+    def _moved(self, mean: Floats, misfit: Floats, softness: Floats | float) -> Floats:
+        """One step that makes up a misfit, each cell moving in proportion to its level."""
+        gram = product(self.rows, self._columns * mean[:, None], lower=True)[:, : len(misfit)]
+        gram = np.tril(gram) + softness
+        gram.flat[:: len(gram) + 1] = (1 + 1e-10) * gram.diagonal() + 1e-3 * _LEAST_LEVEL
+        root = cho_factor(gram, lower=True, check_finite=False)
+        return mean * np.maximum(1 + cho_solve(root, misfit, check_finite=False) @ self.rows, 0.05)

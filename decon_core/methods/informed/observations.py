@@ -197,7 +197,11 @@ class Likelihood:
         # The logarithm of a noisy value is too low on average, by half its variance.
         bias = (self.relative_variance * fitted**2 + observed.read_size * fitted) / (2 * pivot**2)
         logs = np.log1p((observed.averages - fitted) / pivot) + np.minimum(bias, 0.2)
-        working = fitted + pivot * logs
+        # Far from the fit, logarithms would ask for negative levels, or for far too little.
+        larger = np.maximum(fitted, observed.averages)
+        variance = (self.relative_variance + slack) * larger**2 + observed.read_size * larger
+        least = observed.averages - CONSTANTS.log_reach * np.sqrt(variance + wrong)
+        working = np.maximum(fitted + pivot * logs, least)
         if slack > _FAR:  # overlapping gates agree as averages, and far from the fit not as logs
             np.einsum("gii->gi", errors)[...] += (observed.averages - working) ** 2 / 10
         return working, errors
