@@ -64,4 +64,5 @@ def kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """For a function that only kernels may call. With no entry from Python, it compiles faster."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
