@@ -18,12 +18,13 @@ from threadpoolctl import threadpool_limits
 from decon_core.analysis.contrasts import Moments
 from decon_core.arrays import Floats, Ints
 from decon_core.methods.solver import Solver
-from decon_core.numerics.blocks import in_threads, thread_count
+from decon_core.numerics.blocks import in_blocks, in_threads, thread_count
 from decon_storage.results.published import Result
 
 Answer = TypeVar("Answer")
 
 _LEAST_SHARED = 5000  # genes: fewer are done before another process has started
+_SHARED_AT_ONCE = 512  # genes, so that the cores end together and hold little meanwhile
 _IDLE_SECONDS = 60  # after which a process ends, as when its parent was killed
 
 
@@ -38,6 +39,8 @@ def over_blocks(
     variances."""
     blocks, start = list(result.blocks(genes)), 0
     is_long = recomputes and sum(map(len, blocks)) >= _LEAST_SHARED
+    if is_long:
+        blocks = [part for block in blocks for part in in_blocks(block, _SHARED_AT_ONCE)]
     with _helpers(result, thread_count() - 1 if is_long else 0) as pool:
         moments: Moments = _Shared(result, pool) if pool else result
         for block, answer in zip(blocks, in_threads(partial(work, moments), blocks), strict=True):
