@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -65,7 +65,8 @@ class Solver:
         self.per_unit = per_unit
         self.variables = variables_of(method, settings)
         self.sizes = sizes_of(method, settings, design)
-        self._prepared = lru_cache(maxsize=4)(self._prepare)
+        # Not a method: the cycle would keep a dropped solver's arrays until garbage is collected.
+        self._prepared = lru_cache(maxsize=4)(partial(_prepared, method, settings, learnt, design))
 
     def blank(self, genes: int) -> Arrays:
         """Result arrays in which every gene has failed."""
@@ -143,12 +144,6 @@ class Solver:
             values = values[:, method.cells]
         return values / scale[:, None] ** variable.power if variable.power else values
 
-    def _prepare(self, measured: tuple[int, ...]) -> Method:
-        samples = np.array(measured)
-        cells = np.flatnonzero(self.design.matrix[samples].any(axis=0))
-        design = self.design.subset(samples, cells)
-        return self.method(design, self.settings, self.learnt, samples, cells)
-
     def _solve_block(self, result: Arrays, rows: Ints, method: Method, block: Block) -> None:
         solution = None
         with tolerating_failure(block):
@@ -195,6 +190,18 @@ class Solver:
                 values = np.insert(values, unseen - np.arange(len(unseen)), np.nan, axis=-1)
             result[name][rows] = values
         result["status"][rows] = np.where(failed, Status.FAILED, solution.status)
+
+
+def _prepared(
+    method: type[Method],
+    settings: Mapping[str, Any],
+    learnt: Arrays,
+    design: Design,
+    measured: tuple[int, ...],
+) -> Method:
+    samples = np.array(measured)
+    cells = np.flatnonzero(design.matrix[samples].any(axis=0))
+    return method(design.subset(samples, cells), settings, learnt, samples, cells)
 
 
 def _halves(rows: Ints, block: Block) -> list[tuple[Ints, Block]]:

@@ -51,7 +51,8 @@ class Constants:
     log_reach: float = 2.0  # errors by which a working value may fall short of its datum
     overshoot: float = 1.1  # times the gates' sum, to which a step that passes it is lowered
     unmet_slack: float = 0.02  # of the squared gap between fit and data, added to their errors
-    largest_miss: float = 3.0  # errors by which a fit may miss a gate
+    largest_miss: float = 3.0  # errors by which a fit may miss a gate...
+    wrong_gate_leeway: float = 3.0  # ...times this if the sort matrix is found to be wrong
 
     # Tuned on correlation, with a reference.
     reference_ridge: float = 100.0

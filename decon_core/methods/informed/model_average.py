@@ -133,13 +133,15 @@ class ModelAverage:
 
     def _within_errors(self, mean: Floats, data: GeneData) -> Floats:
         """As it is, unless it misses a gate by more than the errors allow."""
-        sd = np.sqrt(data.errors.diagonal())
+        is_wrong = self.field.likelihood.errors.wrong_entries.any()
+        errors = data.errors * (CONSTANTS.wrong_gate_leeway**2 if is_wrong else 1)
+        sd = np.sqrt(errors.diagonal())
         for _ in range(_MOST_MATCHING_STEPS):
             misses = (data.values - self.rows @ mean) / sd
             excess = misses - misses.clip(-CONSTANTS.largest_miss, CONSTANTS.largest_miss)
             if not abs(excess).max() > 1:
                 break
-            mean = self._moved(mean + _LEAST_LEVEL, excess * sd, data.errors / len(mean))
+            mean = self._moved(mean + _LEAST_LEVEL, excess * sd, errors / len(mean))
         return mean
 
     def _moved(self, mean: Floats, misfit: Floats, softness: Floats | float) -> Floats:

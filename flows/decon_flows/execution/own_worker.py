@@ -3,6 +3,4 @@
 import atexit
 import gc
 
-# Imports make many objects and little garbage, and searching them slows the start and the exit.
-gc.set_threshold(100_000)
-atexit.register(gc.freeze)
+atexit.register(gc.freeze)  # a last search for garbage would only delay the run's end

@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pytest
 
@@ -37,3 +39,12 @@ def test_an_error_in_one_genes_contrast_spares_the_others(monkeypatch):
     assert (expected > 0).all()
     expected[2] = np.nan
     np.testing.assert_allclose(solver.contrast_variances(*given), expected)
+
+
+def test_a_dropped_solver_is_freed_without_the_garbage_collector():
+    design = Design(np.array([[1.0, 1.0], [1.0, 0.0]]), Anatomy(("a", "b")))
+    solver = Solver(method_named("pinv"), {}, {}, design, np.ones(2))
+    solver.solve(["gene"], np.array([[3.0, 1.0]]))
+    left = weakref.ref(solver)
+    del solver
+    assert left() is None
