@@ -200,7 +200,9 @@ class Likelihood:
         # Far from the fit, logarithms would ask for negative levels, or for far too little.
         larger = np.maximum(fitted, observed.averages)
         variance = (self.relative_variance + slack) * larger**2 + observed.read_size * larger
-        least = observed.averages - CONSTANTS.log_reach * np.sqrt(variance + wrong)
+        least = observed.averages - CONSTANTS.log_reach * np.sqrt(
+            observed.scatter * variance + wrong
+        )
         working = np.maximum(fitted + pivot * logs, least)
         if slack > _FAR:  # overlapping gates agree as averages, and far from the fit not as logs
             np.einsum("gii->gi", errors)[...] += (observed.averages - working) ** 2 / 10
