@@ -3,8 +3,12 @@
 Stacks of matrices are inverted by `inversion.invert`.
 """
 
+import numpy as np
+
 from decon_core.arrays import Floats
-from decon_core.numerics.accelerate import kernel
+from decon_core.numerics.accelerate import kernel, subroutine
+from decon_core.numerics.lanes import LANES, filled, load, store
+from decon_core.numerics.tiles import TILE_ROWS, subtract_products
 
 
 @kernel
@@ -36,3 +40,41 @@ def cholesky_solve(
     for j in range(size - 1, 0, -1):
         for k in range(j):
             vector[k] -= matrix[j, k] * vector[j]
+
+
+@subroutine
+def solve_in_tiles(
+    matrix: Floats, vector: Floats, least_pivot: float, rows: Floats, scaled: Floats
+) -> None:
+    """`cholesky_solve` for a whole padded matrix, which is read once for each tile of pivots.
+
+    `rows` and `scaled` are room for a tile: the pivots' columns of `L D`, and of L.
+    """
+    size, width = matrix.shape
+    for first in range(0, size, TILE_ROWS):
+        for at in range(0, TILE_ROWS * width, LANES):
+            store(rows, at, filled(0.0))
+            store(scaled, at, filled(0.0))
+        stop = min(first + TILE_ROWS, size)
+        for j in range(first, stop):
+            k, column = j - first, rows[j - first]
+            own, end = np.uint64(j), np.uint64(size)  # unsigned: no test for negatives
+            for i in range(own, end):
+                column[i] = matrix[i, own]
+            for lane in range(j - j % LANES, width, LANES):
+                entries = load(column, lane)
+                for m in range(k):
+                    entries = entries - load(rows, m * width + lane) * matrix[j, first + m]
+                store(column, lane, entries)
+            inverse = matrix[j, j] = 1 / max(column[j], least_pivot)
+            vector[j] *= inverse
+            for i in range(own + np.uint64(1), end):
+                matrix[i, own] = column[i] * inverse
+            for i in range(own + np.uint64(1), end):
+                vector[i] -= column[i] * vector[own]
+            for i in range(np.uint64(stop), end):
+                scaled[k, i] = column[i] * inverse
+        subtract_products(matrix, rows, scaled, stop)
+    for j in range(size - 1, 0, -1):
+        for i in range(j):
+            vector[i] -= matrix[j, i] * vector[j]

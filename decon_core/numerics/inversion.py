@@ -61,7 +61,7 @@ def _sweep(
             for at in range(count * width, TILE_ROWS * width, LANES):
                 store(rows, at, filled(0.0))
                 store(scaled, at, filled(0.0))
-            subtract_products(work, rows, scaled)
+            subtract_products(work, rows, scaled, np.int64(0))
             for k in range(count):
                 for j in range(size):
                     work[max(first + k, j), min(first + k, j)] = panel[k, j]

@@ -10,7 +10,7 @@ import numpy as np
 
 from decon_core.arrays import Bools, Floats, Ints
 from decon_core.numerics.accelerate import kernel, subroutine
-from decon_core.numerics.factorisations import cholesky_solve
+from decon_core.numerics.factorisations import solve_in_tiles
 from decon_core.numerics.lanes import LANES, filled, load, store
 from decon_core.numerics.linalg import apply
 from decon_core.numerics.tiles import TILE_ROWS, apply_to_each, padded, subtract_products
@@ -126,11 +126,8 @@ def _newton(
     size, cells, width = len(rows), len(columns), columns.shape[1]
     by_cell, by_row = np.empty((2, rows.shape[1])), np.empty((2, width))
     positive, change, gradient, step = by_cell[0], by_cell[1], by_row[0], by_row[1]
-    factor, tile, signed = (
-        np.empty((size, size)),
-        np.empty((TILE_ROWS, width)),
-        np.empty((TILE_ROWS, width)),
-    )
+    factor = np.empty((size, width))
+    tile, signed = np.empty((TILE_ROWS, width)), np.empty((TILE_ROWS, width))
     data_norm = np.sqrt(_inner(data, data))
     settled = False  # whether the minimum for this ridge has been reached
     for _ in range(_MOST_STEPS):
@@ -154,11 +151,14 @@ def _newton(
 
         _update_gram(gram, counted, point, columns, crossings, tile, signed)
         for row in range(size):
+            for lane in range(row * width, row * width + row + 1, LANES):
+                store(factor, lane, load(gram, lane))
             for column in range(row + 1):
-                factor[row, column] = gram[row, column] + softness[row, column]
+                factor[row, column] += softness[row, column]
             factor[row, row] += ridge
             step[row] = gradient[row]
-        cholesky_solve(factor, step, size, ridge, 0.0)  # only rounding takes a pivot below ridge
+        # Only rounding takes a pivot below the ridge.
+        solve_in_tiles(factor, step, ridge, tile, signed)
         _combine(step, rows, change)
         curvature = descent = 0.0
         for row in range(size):
@@ -240,7 +240,7 @@ def _update_gram(
                 column = load(columns, cell * width + lane)
                 store(rows, row * width + lane, column)
                 store(signed, row * width + lane, sign * column)
-        subtract_products(gram, rows, signed)
+        subtract_products(gram, rows, signed, np.int64(0))
 
 
 @subroutine

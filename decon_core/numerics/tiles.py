@@ -103,10 +103,13 @@ def _four(values: Floats, at: np.uint64, step: np.uint64) -> tuple[float, float,
 
 
 @subroutine
-def subtract_products(work: Floats, rows: Floats, scaled: Floats) -> None:
-    """`work -= rowsᵀ scaled` in the lower triangle, for TILE_ROWS padded rows of each."""
+def subtract_products(work: Floats, rows: Floats, scaled: Floats, first: int | np.int64) -> None:
+    """`work -= rowsᵀ scaled` in the lower triangle, for TILE_ROWS padded rows of each.
+
+    `scaled` must be 0 in the columns before `first`, which are skipped.
+    """
     size, width = work.shape
-    for lane in range(0, width, LANES):
+    for lane in range(first - first % LANES, width, LANES):
         a, b = load(scaled, lane), load(scaled, width + lane)
         c, d = load(scaled, 2 * width + lane), load(scaled, 3 * width + lane)
         e, f = load(scaled, 4 * width + lane), load(scaled, 5 * width + lane)

@@ -11,6 +11,7 @@ from decon_core.lineage.sulston import sulston_tree
 from decon_core.numerics.distinct import Distinct
 from decon_core.numerics.inversion import invert
 from decon_core.numerics.linalg import RowProducts
+from decon_core.numerics.projection import Projector
 from decon_core.numerics.truncated import truncated_moments
 
 
@@ -62,6 +63,19 @@ def test_invert_is_as_exact_as_lapack_when_ill_conditioned():
         abs(found - exact).max() for found in (invert(matrices)[0], np.linalg.inv(matrices))
     )
     assert ours < 3 * lapack
+
+
+@pytest.mark.parametrize("size", [1, 8, 9, 17, 50])
+def test_a_projection_meets_the_conditions_of_its_minimum(size):
+    random = np.random.default_rng(size)
+    rows = np.linalg.qr(random.normal(size=(2 * size + 3, size))).Q.T
+    data = random.gamma(0.3, size=(4, rows.shape[1])) @ rows.T
+    points, converged = Projector(rows).project(data, data)
+    assert converged.all()
+    assert_allclose(points @ rows.T, data, atol=1e-10)
+    for point in points:
+        dual = np.linalg.lstsq(rows.T[point > 0], point[point > 0])[0]
+        assert_allclose(np.maximum(dual @ rows, 0), point, atol=1e-8)
 
 
 def test_distinct_columns_rebuild_the_matrix():
