@@ -60,45 +60,51 @@ def _is_filled(row: Row) -> bool:
 
 
 @dataclass(eq=False)
-class _TextRows(Iterator[Row]):
+class _Lines(Iterator[str]):
+    """Apart from the rows that read them, since a cycle would keep the file's bytes in memory."""
+
     source: Source
     text: TextIO
-    separator: str
-    line: int  # the last one that was split
-    waiting: deque[str]  # lines taken from the text, and not yet split
+    number: int  # of the last one that was split
+    waiting: deque[str]  # taken from the text, and not yet split
 
-    def __post_init__(self) -> None:
+    def __next__(self) -> str:
+        if not (line := self.waiting.popleft() if self.waiting else _next_line(self.text)):
+            raise StopIteration
+        self.number += 1
+        return _checked(self.source, line)
+
+
+class _TextRows(Iterator[Row]):
+    def __init__(self, lines: _Lines, separator: str) -> None:
+        self.lines, self.separator = lines, separator
         csv.field_size_limit(limits.LINE_BYTES.most)  # featureCounts lists every exon in one field
-        self.reader = csv.reader(self._lines(), delimiter=self.separator, skipinitialspace=True)
-
-    def _lines(self) -> Iterator[str]:
-        while line := self.waiting.popleft() if self.waiting else _next_line(self.text):
-            self.line += 1
-            yield _checked(self.source, line)
+        self.reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
     def __next__(self) -> Row:
         try:
             fields = next(self.reader)
         except csv.Error as error:
             fault = f"this is not a table ({error}). Look for an unclosed quote."
-            raise self.source.error(fault) from None
-        return self.line, fields
+            raise self.lines.source.error(fault) from None
+        return self.lines.number, fields
 
     def in_bulk(self, width: int) -> Iterator[Row | Block]:
+        lines = self.lines
         yield from self._waiting_rows()
-        while batch := self.text.read(_BATCH) + _next_line(self.text):
+        while batch := lines.text.read(_BATCH) + _next_line(lines.text):
             fields = None
             if width and len(batch) <= limits.LINE_BYTES.most:
                 fields = split_lines(normalize("NFC", batch), self.separator, width)
             if fields is None:
-                self.waiting += io.StringIO(batch)
+                lines.waiting += io.StringIO(batch)
                 yield from self._waiting_rows()
             else:
-                first, self.line = self.line + 1, self.line + len(fields) // width
-                yield Block(range(first, self.line + 1), fields)
+                first, lines.number = lines.number + 1, lines.number + len(fields) // width
+                yield Block(range(first, lines.number + 1), fields)
 
     def _waiting_rows(self) -> Iterator[Row]:
-        while self.waiting:
+        while self.lines.waiting:
             if _is_filled(row := next(self)):
                 yield row
 
@@ -122,7 +128,7 @@ def read_rows(
     widths = (line.count(separator) for line in head if not line.startswith("#"))
     limits.COLUMNS.check(width := max(widths, default=0), source.label)
     limits.VALUES.check(width * height, source.label)
-    return Rows(separator, _TextRows(source, text, separator, skipped, deque(head)))
+    return Rows(separator, _TextRows(_Lines(source, text, skipped, deque(head)), separator))
 
 
 def _first(passes: Callable[[str], bool], lines: Iterable[str]) -> int | None:
