@@ -8,14 +8,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 import decon
+from benchmarks.costs import local_server
 from benchmarks.harness import WORM_DATA, Row, report
 from benchmarks.processes import timed
 from decon_core.methods import METHODS
-from decon_flows.service.launch import configure_prefect
-from decon_flows.service.server import prefect_server
 
 MANY_GENES = {"mcmc": 32, "informed": 500}  # 2,000 for the others
-PORT = 4277
 
 
 def start_up(folder: Path) -> Iterator[Row]:
@@ -36,9 +34,7 @@ def start_up(folder: Path) -> Iterator[Row]:
 
 
 def interfaces(folder: Path) -> Iterator[Row]:
-    configure_prefect()
-    with prefect_server(folder / "prefect", PORT) as (url, auth):
-        server = {"PREFECT_API_URL": url, "PREFECT_API_AUTH_STRING": auth}
+    with local_server(folder) as server:
         for method in METHODS:
             for genes in (1, MANY_GENES.get(method, 2000)):
                 inputs = folder / f"{method}-{genes}"

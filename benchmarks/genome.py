@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import truths
+from benchmarks.costs import flags
 from benchmarks.harness import WORM_DATA, Row, cpu_seconds, report, seconds_per_mflop
 from benchmarks.processes import timed
 from decon_core.methods.informed.method import Informed
@@ -38,8 +39,9 @@ def write_counts(folder: Path, gates: int) -> dict[str, str]:
 
 def _command(options: dict[str, str], out: Path, workers: int) -> tuple[float, int]:
     """Seconds from start to exit, and bytes stored."""
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()][1:]
-    seconds = timed("run", options["fractions"], *flags, "--workers", workers, "--out", out).seconds
+    rest = {name: value for name, value in options.items() if name != "fractions"}
+    rest["workers"] = str(workers)
+    seconds = timed("run", options["fractions"], *flags(rest), "--out", out).seconds
     stored = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
     shutil.rmtree(out)
     return seconds, stored

@@ -8,9 +8,10 @@ the rates leaves the distribution as it is, and gives every cell its natural sca
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.linalg.lapack import dtrtri
 
 from decon_core.arrays import Bools, Floats
+from decon_core.numerics.linalg import whitening
 
 _MOST_STEPS = 300
 _CENTRED = 0.05  # the largest relative gap between x λ and the shape
@@ -57,7 +58,7 @@ def find_centre(rows: Floats, data: Floats, errors: Floats, shape: Floats, rate:
             near_face, left_near_face = point, left
         # Whitening at every step keeps the precision that one factorisation would lose.
         variance = point / rate
-        whitener = inverse_root((rows * variance) @ rows.T + errors @ errors.T)
+        whitener = whitening((rows * variance) @ rows.T + errors @ errors.T)
         rows, errors, misfit = whitener @ rows, whitener @ errors, whitener @ misfit
         tilt = rows @ gap - misfit
         rate_change = tilt @ rows
@@ -68,14 +69,6 @@ def find_centre(rows: Floats, data: Floats, errors: Floats, shape: Floats, rate:
         point, rate = point + primal * change, rate + dual * rate_change
         misfit, left = (1 - primal) * misfit, (1 - primal) * left
     raise np.linalg.LinAlgError("the centre of its feasible region was not found")
-
-
-def inverse_root(matrix: Floats) -> Floats:
-    """The inverse of the lower Cholesky factor."""
-    factor, failed = dpotrf(matrix, lower=True)
-    if failed:
-        raise np.linalg.LinAlgError("a covariance is not positive definite")
-    return dtrtri(factor, lower=True)[0]
 
 
 def _step_length(values: Floats, change: Floats) -> float:

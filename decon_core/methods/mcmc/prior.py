@@ -7,7 +7,7 @@ Each cell is Gamma with shape 1/2 and about the mean m that minimises
 import numpy as np
 
 from decon_core.arrays import Floats
-from decon_core.methods.mcmc.centre import inverse_root
+from decon_core.numerics.linalg import whitening
 
 SHAPE = 0.5
 _ENTROPY_WEIGHT = 0.02  # for each cell, against half of χ²
@@ -20,7 +20,7 @@ def prior_means(
     rows: Floats, counts: Floats, data: Floats, covariance: Floats, level: float
 ) -> Floats:
     """The mean of one cell of each kind, for `counts` cells that share each column of `rows`."""
-    whitener = inverse_root(covariance)
+    whitener = whitening(covariance)
     columns, data = level * whitener @ rows, whitener @ data
 
     def loss(dual: Floats) -> float:

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from decon_core.arrays import Bools, Floats, Ints
-from decon_core.methods.mcmc.centre import Centre, find_centre, inverse_root
+from decon_core.methods.mcmc.centre import Centre, find_centre
+from decon_core.numerics.linalg import whitening
 
 _RANK_TOLERANCE = 1e-9
 _PINNED = 1e-11  # a variable with less of its variance left is fixed by the data
@@ -102,7 +103,7 @@ def posterior_target(
 
 def _standard_form(centre: Centre, support: Ints, counts: Ints, shape: float) -> Target:
     rows, errors = centre.rows / centre.rate, centre.errors
-    whitener = inverse_root((rows * (counts * shape)) @ rows.T + errors @ errors.T)
+    whitener = whitening((rows * (counts * shape)) @ rows.T + errors @ errors.T)
     columns = (whitener @ rows).T
     if errors.size:
         axes, strength, _ = np.linalg.svd(whitener @ errors)
